@@ -1,0 +1,14 @@
+/* Whole reads and writes. Like the calls beneath them, these fail with errno set. */
+#pragma once
+
+#include <stddef.h>
+#include <sys/types.h>
+
+/*
+ * The contents of a file with a NUL after them, or NULL; EFBIG if there are more than max_size
+ * bytes. Works for /proc and /sys too. `size` may be NULL.
+ */
+char *file_read(int dir_fd, const char *path, size_t max_size, size_t *size);
+char *file_read_fd(int fd, size_t max_size, size_t *size);
+
+int file_write_all(int fd, const void *bytes, size_t size);
