@@ -1,0 +1,8 @@
+#include "record/collect/collector.h"
+
+int collector_join(struct session *session, struct error *err)
+{
+	(void)session;
+	(void)err;
+	return 0;
+}

@@ -1,0 +1,73 @@
+/*
+ * Writes one perf.data: in the seekable format to a regular file, else in the pipe format.
+ *
+ * The first failure to write is kept and later output is dropped, so only writer_flush() and
+ * writer_finish() need checking. After each flush the file is one that perf reads, even if nothing
+ * more is ever written.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/memory.h"
+#include "base/vector.h"
+#include "perfdata/format.h"
+#include "perfdata/host.h"
+#include "perfdata/note.h"
+
+struct written_event {
+	const char *name;
+	struct perf_event_attr attr;
+	VECTOR(uint64_t) ids;
+	uint32_t group_size; /* for the leader of a group, itself included; else 0 */
+	const char *trace_system, *trace_format; /* of a tracepoint */
+};
+
+/* What a file says about itself. It must outlive the writer. */
+struct file_description {
+	struct host host; /* reference_clock_ns is the recording's start */
+	char *const *argv;
+	uint32_t highest_cpu;
+	VECTOR(struct written_event) events;
+	const char *trace_header_page, *trace_header_event; /* if there are tracepoints */
+	int zstd_level; /* 0: no compression */
+};
+
+struct writer;
+
+/* Writes all that precedes the records, NOTE_HOST included. `fd` stays the caller's. */
+struct writer *writer_new(int fd, bool seekable, const struct file_description *description);
+void writer_free(struct writer *writer);
+DEFINE_AUTO(struct writer *, writer_free)
+
+/* Whole records as the kernel made them. */
+void writer_records(struct writer *writer, const void *records, size_t size);
+
+/*
+ * A record of a kernel type, made by us: the fixed part of its body, then `text` unless NULL, then
+ * the trailer. With time 0 it takes effect at once. Returns the record, good until the next call.
+ */
+const struct perf_event_header *writer_synthesize(struct writer *writer, uint32_t type,
+						  uint16_t misc, const void *body, size_t size,
+						  const char *text, uint64_t time_ns);
+
+/* Build the body of a note of pairs. A NULL value adds nothing. */
+void note_add_text(byte_vector *pairs, const char *key, const char *value);
+void note_add_number(byte_vector *pairs, const char *key, uint64_t value);
+
+/* False, with nothing written, if the body is larger than MAX_NOTE_BODY. */
+bool writer_note(struct writer *writer, enum note_type type, uint64_t time_ns, const void *body,
+		 size_t size);
+/* An array of one of note.h's row structs, in as many notes as it takes; none for no rows. */
+void writer_note_rows(struct writer *writer, enum note_type type, uint64_t start_ns,
+		      uint64_t end_ns, const void *rows, size_t count, size_t row_size);
+
+/* Promises that no later record is older than the newest one before the previous call. */
+void writer_end_round(struct writer *writer);
+int writer_flush(struct writer *writer, struct error *err);
+/* Writes NOTE_END and the features. */
+int writer_finish(struct writer *writer, uint64_t end_ns, struct error *err);
+
+bool writer_failed(const struct writer *writer);
+uint64_t writer_size(const struct writer *writer);
