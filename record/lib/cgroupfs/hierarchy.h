@@ -42,3 +42,15 @@ char *hierarchy_path_of(const struct hierarchy *hierarchy, uint64_t id);
 
 /* The id of a live cgroup, or 0 with errno set. */
 uint64_t hierarchy_id_of(const struct hierarchy *hierarchy, const char *path);
+
+/*
+ * For a mount that shows only a subtree: the same hierarchy from its true root, which a handle
+ * reaches. It has no mount_point, and only a walk can name its cgroups. NULL if that is forbidden.
+ */
+struct hierarchy *hierarchy_open_true_root(const struct hierarchy *mounted);
+
+/* A process's cgroup, as seen from the caller's cgroup namespace, or NULL. The caller frees it. */
+char *hierarchy_path_of_process(const struct hierarchy *hierarchy, pid_t pid);
+
+/* What follows `top` in a path that is `top` ("") or lies below it ("/..."); else NULL. */
+const char *cgroup_path_below(const char *path, const char *top);
