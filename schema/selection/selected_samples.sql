@@ -1,0 +1,25 @@
+-- The samples that the filters leave, of every selected event. A sample without a time is in no
+-- time window.
+SELECT
+    s.sample_id,
+    c.recording_id,
+    c.event_key,
+    c.cgroup_key,
+    c.is_idle,
+    c.pid,
+    c.tid,
+    c.comm,
+    c.process,
+    s.context_id,
+    s.stack_id,
+    s.cpu,
+    s.time_ns,
+    s.time_ns + r.offset_ns AS axis_ns,
+    coalesce(s.period, c.usual_period) AS period
+FROM _sample AS s
+CROSS JOIN _context AS c ON s.context_id = c.context_id
+CROSS JOIN selected_recordings AS r ON c.recording_id = r.recording_id
+WHERE
+    (:event IS NULL OR c.event_key IN (SELECT event_key FROM selected_events))
+    AND (coalesce(:cgroup, :cgroup_glob) IS NULL OR c.cgroup_key IN selected_cgroups)
+    AND (coalesce(:from_ns, :to_ns) IS NULL OR (s.time_ns >= r.from_ns AND s.time_ns < r.to_ns))

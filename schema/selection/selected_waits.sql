@@ -1,0 +1,18 @@
+-- The waits that the filters leave; they select who waited, not who caused it. An interval that
+-- the time window cuts counts in proportion.
+SELECT
+    w.recording_id,
+    w.cgroup_key,
+    w.cause,
+    w.other_cgroup_key,
+    max(w.start_ns, r.from_ns) AS start_ns,
+    min(w.end_ns, r.to_ns) AS end_ns,
+    iif(w.start_ns >= r.from_ns AND w.end_ns <= r.to_ns, w.wait_ns, cast(round(
+        1.0 * w.wait_ns * (min(w.end_ns, r.to_ns) - max(w.start_ns, r.from_ns))
+        / (w.end_ns - w.start_ns)
+    ) AS INTEGER)) AS wait_ns
+FROM _wait AS w
+CROSS JOIN selected_recordings AS r ON w.recording_id = r.recording_id
+WHERE
+    w.end_ns > r.from_ns AND w.start_ns < r.to_ns
+    AND (coalesce(:cgroup, :cgroup_glob) IS NULL OR w.cgroup_key IN selected_cgroups)
