@@ -1,0 +1,80 @@
+#include "analyze/export/destination.h"
+
+#include <sys/stat.h>
+
+#include "base/text.h"
+
+static bool is_file(const struct stat *file, const char *path)
+{
+	struct stat other;
+
+	return stat(path, &other) == 0 && file->st_dev == other.st_dev &&
+	       file->st_ino == other.st_ino;
+}
+
+/* A new file is private, like the recording that it tells of; `old` keeps its permissions. */
+static FILE *open_draft(struct destination *destination, const struct stat *old)
+{
+	/* Through realpath(), a link stays a link. */
+	destination->path = old ? realpath(destination->name, NULL) : xstrdup(destination->name);
+	if (!destination->path)
+		return NULL;
+
+	AUTO_FREE char *draft_path = xasprintf("%s.XXXXXX", destination->path);
+	AUTO_CLOSE int fd = mkstemp(draft_path);
+
+	if (fd < 0)
+		return NULL;
+	destination->draft_path = TAKE(draft_path);
+	if (old && fchmod(fd, old->st_mode & ACCESSPERMS) < 0)
+		return NULL;
+	return fdopen(TAKE_FD(fd), "w");
+}
+
+struct destination *destination_open(const char *path, const char *database, struct error *err)
+{
+	AUTO(destination_free) struct destination *destination = NEW(struct destination);
+	bool is_stdout = !path || text_equal(path, "-");
+	struct stat old;
+	bool exists = (is_stdout ? fstat(STDOUT_FILENO, &old) : stat(path, &old)) == 0;
+
+	destination->name = is_stdout ? "the output" : path;
+	if (exists && is_file(&old, database)) {
+		fail_usage(err, "%s is the database; name another file with -o", destination->name);
+		return NULL;
+	}
+	if (is_stdout)
+		destination->stream = stdout;
+	else if (exists && !S_ISREG(old.st_mode))
+		destination->stream = fopen(path, "w");
+	else
+		destination->stream = open_draft(destination, exists ? &old : NULL);
+	if (!destination->stream) {
+		fail_errno(err, "cannot write %s", path);
+		return NULL;
+	}
+	return TAKE(destination);
+}
+
+int destination_commit(struct destination *destination, struct error *err)
+{
+	if (fflush(destination->stream) || ferror(destination->stream) ||
+	    (destination->stream != stdout && fclose(TAKE(destination->stream))) ||
+	    (destination->draft_path && rename(destination->draft_path, destination->path) < 0))
+		return fail_errno(err, "cannot write %s", destination->name);
+	free(TAKE(destination->draft_path));
+	return 0;
+}
+
+void destination_free(struct destination *destination)
+{
+	if (!destination)
+		return;
+	if (destination->stream && destination->stream != stdout)
+		fclose(destination->stream);
+	if (destination->draft_path)
+		unlink(destination->draft_path);
+	free(destination->draft_path);
+	free(destination->path);
+	free(destination);
+}

@@ -1,0 +1,113 @@
+/* Folded stacks: `cgroup;thread;outermost;...;innermost WEIGHT`, a line for each. */
+#include "analyze/export/calls.h"
+#include "analyze/export/format.h"
+#include "analyze/report/caveats.h"
+#include "base/text.h"
+
+static const char *name_by_label(const struct origin *origin)
+{
+	if (origin->is_idle)
+		return "[idle]";
+	return origin->cgroup ? origin->cgroup->label : "[no cgroup]";
+}
+
+static const char *name_by_path(const struct origin *origin)
+{
+	if (!origin->is_idle && origin->cgroup && origin->cgroup->path)
+		return origin->cgroup->path;
+	return name_by_label(origin);
+}
+
+/* Readers take a number that ends a stack, as in "worker 2", for the first of two weights. */
+static bool starts_a_weight(const char *text)
+{
+	return text[0] == ' ' && !text[1 + strspn(text + 1, "0123456789.")];
+}
+
+/* The format has no quoting, so its own signs get the \xNN of control characters. */
+static void append_escaped(byte_vector *text, const char *name)
+{
+	AUTO_FREE char *printable = text_printable(name, strlen(name));
+
+	for (const char *c = printable; *c; c++) {
+		if (*c == ';' || starts_a_weight(c))
+			vector_append(text, *c == ';' ? "\\x3b" : "\\x20", strlen("\\xNN"));
+		else
+			vector_add(text, *c);
+	}
+}
+
+struct folder {
+	const struct export_request *request;
+	const struct calls *calls;
+	byte_vector *escaped; /* by name, made at first use */
+	byte_vector line;
+};
+
+static void folder_release(struct folder *folder)
+{
+	for (size_t i = 0; i < folder->calls->names.len; i++)
+		vector_release(&folder->escaped[i]);
+	free(folder->escaped);
+	vector_release(&folder->line);
+}
+
+static uint64_t weight_shown(const struct export_request *request, const struct call_path *path)
+{
+	return request->count_samples ? path->weight.samples : path->weight.period;
+}
+
+static void write_line(struct folder *folder, const struct call_path *path)
+{
+	FILE *out = folder->request->out;
+
+	folder->line.len = 0;
+	for (size_t i = 0; i < path->depth; i++) {
+		byte_vector *name = &folder->escaped[path->names[i]];
+
+		if (!name->len)
+			append_escaped(name, folder->calls->names.items[path->names[i]]);
+		vector_append(&folder->line, name->items, name->len);
+		vector_add(&folder->line, i + 1 < path->depth ? ';' : ' ');
+	}
+	fwrite_unlocked(folder->line.items, 1, folder->line.len, out);
+	fprintf(out, "%llu\n", (unsigned long long)weight_shown(folder->request, path));
+}
+
+static int heaviest_first(const void *left, const void *right, void *request)
+{
+	const struct call_path *a = *(struct call_path *const *)left;
+	const struct call_path *b = *(struct call_path *const *)right;
+
+	return COMPARE(weight_shown(request, b), weight_shown(request, a)) ?:
+		       COMPARE(a->index, b->index);
+}
+
+int export_folded(const struct export_request *request, struct error *err)
+{
+	AUTO(profile_free)
+	struct profile *profile =
+		profile_read(request->db, request->filters, MAIN_EVENT_ONLY, NULL, err);
+
+	if (!profile)
+		return -1;
+
+	SCOPED(calls_release)
+	struct calls calls = calls_of(profile, request->root_paths ? name_by_path : name_by_label);
+	SCOPED(folder_release)
+	struct folder folder = { .request = request,
+				 .calls = &calls,
+				 .escaped = xcalloc(calls.names.len, sizeof(byte_vector)) };
+	size_t limit = filters_limit(request->filters);
+
+	if (limit && limit < calls.paths.len) {
+		qsort_r(calls.paths.items, calls.paths.len, sizeof(void *), heaviest_first,
+			(void *)request);
+		notice("--limit leaves out the lightest %zu of %zu stacks", calls.paths.len - limit,
+		       calls.paths.len);
+		calls.paths.len = limit;
+	}
+	vector_for_each(path, &calls.paths)
+		write_line(&folder, *path);
+	return caveats_print_other_events(request->filters, request->db, err);
+}

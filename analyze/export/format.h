@@ -1,0 +1,16 @@
+/* A format of `cganalyze export`: one function, listed in the table of command.c. */
+#pragma once
+
+#include "analyze/report/filters.h"
+
+struct export_request {
+	sqlite3 *db; /* in a read transaction */
+	const struct filters *filters; /* checked against db */
+	FILE *out; /* the command looks for write errors at the end */
+	bool root_paths; /* folded: --paths */
+	bool count_samples; /* folded: --samples */
+};
+
+typedef int export_function(const struct export_request *request, struct error *err);
+
+export_function export_html, export_folded, export_pprof;
