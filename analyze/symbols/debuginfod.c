@@ -1,0 +1,81 @@
+#include "analyze/symbols/debuginfod.h"
+
+#include <dlfcn.h>
+#include <elfutils/debuginfod.h>
+#include <errno.h>
+
+#include "base/memory.h"
+
+struct debuginfod {
+	struct diagnostics *diagnostics;
+	bool has_failed; /* a server that is down would cost its timeout for every file */
+	debuginfod_client *client;
+	__typeof__(debuginfod_find_executable) *find_executable, *find_debuginfo;
+	__typeof__(debuginfod_end) *end;
+};
+
+struct debuginfod *debuginfod_new(struct diagnostics *diagnostics)
+{
+	const char *urls = getenv(DEBUGINFOD_URLS_ENV_VAR);
+
+	if (!urls || !urls[strspn(urls, " ")])
+		return NULL;
+
+	struct debuginfod *servers = NEW(struct debuginfod);
+
+	servers->diagnostics = diagnostics;
+	return servers;
+}
+
+void debuginfod_free(struct debuginfod *servers)
+{
+	if (servers && servers->client)
+		servers->end(servers->client);
+	free(servers);
+}
+
+static void give_up(struct debuginfod *servers, const char *cause, const char *remedy)
+{
+	servers->has_failed = true;
+	diagnose(servers->diagnostics, "debuginfod_failed", AFFECTS_SYMBOLS, 1,
+		 "debuginfod failed (%s) and was asked no more; %s", cause, remedy);
+}
+
+static void start_client(struct debuginfod *servers)
+{
+	void *library = dlopen(DEBUGINFOD_SONAME, RTLD_LAZY);
+
+	if (!library) {
+		give_up(servers, dlerror(), "install libdebuginfod1");
+		return;
+	}
+
+	__typeof__(debuginfod_begin) *begin = dlsym(library, "debuginfod_begin");
+
+	servers->find_executable = dlsym(library, "debuginfod_find_executable");
+	servers->find_debuginfo = dlsym(library, "debuginfod_find_debuginfo");
+	servers->end = dlsym(library, "debuginfod_end");
+	servers->client = begin();
+	if (!servers->client)
+		out_of_memory();
+}
+
+char *debuginfod_fetch(struct debuginfod *servers, enum debuginfod_file which,
+		       const struct build_id *id)
+{
+	if (!servers || !id->size)
+		return NULL;
+	if (!servers->client && !servers->has_failed)
+		start_client(servers);
+	if (servers->has_failed)
+		return NULL;
+
+	char *path = NULL;
+	AUTO_CLOSE int fd = (which == DEBUGINFOD_EXECUTABLE ? servers->find_executable :
+							      servers->find_debuginfo)(
+		servers->client, id->bytes, id->size, &path);
+
+	if (fd < 0 && fd != -ENOENT && fd != -EFBIG)
+		give_up(servers, strerror(-fd), "check " DEBUGINFOD_URLS_ENV_VAR " and load again");
+	return fd < 0 ? NULL : path;
+}

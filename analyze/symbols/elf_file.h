@@ -1,0 +1,50 @@
+/*
+ * An ELF file that nobody vouches for. A recording can name any path, so what is no plain file is
+ * never opened, and what is no sound ELF file counts as absent. It holds no descriptor.
+ */
+#pragma once
+
+#include <gelf.h>
+#include <stdbool.h>
+
+#include "base/memory.h"
+#include "perfdata/format.h"
+
+struct elf_file {
+	char *path;
+	Elf *elf;
+	GElf_Ehdr header;
+	struct build_id build_id;
+	void *bytes; /* of one that is in memory only */
+};
+
+/* A descriptor for reading, or -1 if the path leads to anything but stored data. */
+int open_plain_file(const char *path);
+
+/* All return NULL on failure. */
+struct elf_file *elf_file_open(const char *path);
+struct elf_file *elf_file_of_fd(int fd, const char *path);
+/* This process's vdso. */
+struct elf_file *elf_file_of_vdso(void);
+/* The file's MiniDebugInfo: a compressed ELF file with the symbols that stripping removed. */
+struct elf_file *elf_file_unpack_symbols(const struct elf_file *file);
+
+void elf_file_free(struct elf_file *file);
+DEFINE_AUTO(struct elf_file *, elf_file_free)
+
+struct section {
+	Elf_Scn *handle; /* NULL: there is no such section, and the rest is zero */
+	GElf_Shdr header;
+	const char *name;
+};
+
+struct section section_at(const struct elf_file *file, size_t index);
+/* These two take a NULL file for one without sections. */
+struct section section_named(const struct elf_file *file, const char *name);
+struct section section_of_type(const struct elf_file *file, uint32_t type);
+/* NULL if the file does not hold the contents, as a debug file does not hold code. */
+Elf_Data *section_data(const struct section *section);
+
+#define sections_for_each(section_, file)                                      \
+	for (struct section section_ = section_at(file, 1); (section_).handle; \
+	     (section_) = section_at(file, elf_ndxscn((section_).handle) + 1))

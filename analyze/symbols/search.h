@@ -1,0 +1,31 @@
+/*
+ * The places where a binary's files may be, from the cheapest to the dearest. A file counts only
+ * if it has the build id asked for, wherever it lies and whatever it is called.
+ */
+#pragma once
+
+#include "analyze/symbols/debuginfod.h"
+#include "analyze/symbols/elf_file.h"
+
+struct search {
+	char *cache; /* the root of the build-id cache */
+	const char *symfs; /* or NULL */
+	struct debuginfod *servers; /* or NULL */
+};
+
+/* All return NULL if they find nothing. */
+
+/* The file that was mapped from `path`, among the local ones. */
+struct elf_file *search_code(const struct search *search, const struct build_id *id,
+			     const char *path);
+
+/* The debug file of what was mapped from `path`. `code` may be NULL. */
+struct elf_file *search_debug(const struct search *search, const struct build_id *id,
+			      const char *path, const struct elf_file *code);
+
+/* `release` may be NULL. Debug directories and servers are left to search_debug(). */
+struct elf_file *search_vmlinux(const struct search *search, const struct build_id *id,
+				const char *release);
+
+struct elf_file *search_servers(const struct search *search, const struct build_id *id,
+				enum debuginfod_file which);
