@@ -4,6 +4,8 @@
 #include <endian.h>
 #include <fcntl.h>
 #include <sys/param.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include "base/cursor.h"
 #include "base/file.h"
@@ -160,6 +162,41 @@ struct build_id build_id_of_notes_file(const char *path)
 	AUTO_FREE char *notes = file_read(AT_FDCWD, path, MAX_TABLE_SIZE, &size);
 
 	return find_in_notes(cursor_over(notes, size, false), 4);
+}
+
+/* Recordings hold these ids, so neither the mark nor the hash may change. */
+static const uint8_t stand_in_mark[] = { 0xc6, 0x4e, 0xc0, 0x00 };
+
+struct build_id build_id_stand_in(int fd)
+{
+	struct build_id id = { .size = sizeof(stand_in_mark) + sizeof(XXH128_canonical_t) };
+	XXH3_state_t state = { 0 };
+	char block[64 << 10];
+	ssize_t got;
+
+	XXH3_128bits_reset(&state);
+	for (off_t done = 0; (got = pread(fd, block, sizeof(block), done)) > 0; done += got)
+		XXH3_128bits_update(&state, block, got);
+	if (got < 0)
+		return (struct build_id){ 0 };
+	XXH128_canonicalFromHash(mempcpy(id.bytes, stand_in_mark, sizeof(stand_in_mark)),
+				 XXH3_128bits_digest(&state));
+	return id;
+}
+
+bool build_id_is_stand_in(const struct build_id *id)
+{
+	return id->size == sizeof(id->bytes) &&
+	       memcmp(id->bytes, stand_in_mark, sizeof(stand_in_mark)) == 0;
+}
+
+bool build_id_matches_fd(const struct build_id *id, int fd)
+{
+	struct build_id found = build_id_of_fd(fd);
+
+	if (!found.size && build_id_is_stand_in(id))
+		found = build_id_stand_in(fd);
+	return build_id_equal(id, &found);
 }
 
 struct build_id_text build_id_text(const struct build_id *id)

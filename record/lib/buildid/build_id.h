@@ -21,6 +21,16 @@ struct build_id build_id_of_notes_file(const char *path);
 
 #define KERNEL_NOTES "/sys/kernel/notes"
 
+/*
+ * For an ELF file that was linked without an id, as many Go programs are: a hash of its contents,
+ * under which cgrec keeps it. A fixed prefix marks it.
+ */
+struct build_id build_id_stand_in(int fd);
+bool build_id_is_stand_in(const struct build_id *id);
+
+/* Whether this is the file that an id of either kind stands for. */
+bool build_id_matches_fd(const struct build_id *id, int fd);
+
 /* An unknown id equals nothing. */
 static inline bool build_id_equal(const struct build_id *a, const struct build_id *b)
 {

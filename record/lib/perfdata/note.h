@@ -58,7 +58,8 @@ enum note_type {
 	NOTE_WORKLOAD = 11,
 	/* Pairs: pid (as in the samples), lines (whole lines of its perf-PID.map, in order). */
 	NOTE_JIT_MAP = 12,
-	/* Pairs: path, major, minor, inode, build_id (hex). For a mapping that came without one. */
+	/* Pairs: path, major, minor, inode, generation, build_id (hex). For a mapping without one.
+	 */
 	NOTE_BUILD_ID = 13,
 };
 
