@@ -53,6 +53,7 @@ struct options {
 
 	const char *host_root; /* NULL: not given */
 	bool no_keep_files;
+	uint64_t keep_files_bytes; /* --keep-files-max */
 };
 
 int options_parse(struct options *options, int argc, char **argv, struct error *err);

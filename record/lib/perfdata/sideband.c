@@ -1,5 +1,8 @@
 #include "perfdata/sideband.h"
 
+#include "base/memory.h"
+#include "base/text.h"
+
 #include <sys/param.h>
 
 static struct build_id build_id_of(const void *bytes, size_t size)
@@ -99,4 +102,17 @@ struct build_id_record build_id_record_parse(uint16_t misc, struct cursor *body)
 	entry.build_id = build_id_of(bytes, misc & MISC_BUILD_ID_SIZE ? size : MAX_BUILD_ID_SIZE);
 	entry.path = cursor_string(body, "the file's path");
 	return entry;
+}
+
+bool mapping_is_anonymous(const char *path)
+{
+	static const char *const prefixes[] = {
+		"//anon",  "/anon_hugepage", "/dev/zero", "/SYSV",
+		"/memfd:", "[anon",	     "[heap]",	  "[stack"
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (text_after(path, prefixes[i]))
+			return true;
+	return false;
 }
