@@ -78,6 +78,11 @@ static bool token_is(struct token token, const char *word)
 	return strlen(word) == len && strncasecmp(token.start, word, len) == 0;
 }
 
+const char *query_start(const char *sql)
+{
+	return token_at(sql).start;
+}
+
 bool query_mentions(const char *sql, const char *word)
 {
 	tokens_for_each(token, sql)
@@ -148,7 +153,8 @@ static void define_selections(byte_vector *out, const char *sql, struct map *def
 		define_selections(out, selection, defined);
 		append_text(out, out->len ? ",\n\n" : "");
 		append(out, token.start, token.end);
-		append_text(out, " AS (\n");
+		append_text(out, strstr(selection, "-- @streamed") ? " AS NOT MATERIALIZED (\n" :
+								     " AS MATERIALIZED (\n");
 		append_indented(out, selection);
 		append_text(out, ")");
 	}

@@ -3,7 +3,8 @@
  *
  * A query may name a file of schema/selection/ as if it were a table. Those are where the filters
  * are defined, once for every report and export. They cannot be views, since a view takes no
- * parameters, so they become common table expressions of the statements that name them.
+ * parameters, so they become common table expressions of the statements that name them. Each is
+ * built once and indexed, unless it is marked `-- @streamed` for having a row per sample or so.
  */
 #pragma once
 
@@ -13,6 +14,9 @@
 
 /* The statements with the selections that they use put in. The caller frees the result. */
 char *query_expand(const char *sql);
+
+/* Past any blanks and comments. */
+const char *query_start(const char *sql);
 
 /* Whether a word or a :parameter occurs outside comments and strings. */
 bool query_mentions(const char *sql, const char *word);

@@ -3,6 +3,8 @@
 SELECT
     recording_id,
     hostname,
+    -- Recordings that agree in this mean the same cgroup by an id.
+    coalesce(boot_id || '/' || hierarchy, recording_id) AS id_space,
     start_unix_ns,
     duration_ns,
     offset_ns,  -- Add it to a time of the recording to get one on the axis.

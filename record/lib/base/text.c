@@ -13,7 +13,7 @@ void text_init(void)
 	setlocale(LC_CTYPE, "C.UTF-8");
 }
 
-static bool is_harmless(wchar_t c)
+bool text_is_harmless(wchar_t c)
 {
 	bool sets_direction = (c >= 0x202a && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
 
@@ -28,7 +28,7 @@ char *text_printable(const char *text, size_t size)
 		wchar_t c = (unsigned char)*text;
 		size_t len = c < 0x80 ? 1 : mbrtowc(&c, text, size, &(mbstate_t){ 0 });
 
-		if (len <= size && is_harmless(c)) {
+		if (len <= size && text_is_harmless(c)) {
 			out = mempcpy(out, text, len);
 		} else {
 			len = 1;

@@ -9,6 +9,9 @@
 /* main() calls this first: text is UTF-8 in both programs, whatever the user's locale. */
 void text_init(void);
 
+/* False for control characters and direction overrides. */
+bool text_is_harmless(wchar_t c);
+
 /*
  * A copy that is valid UTF-8 and cannot drive a terminal: control characters, direction overrides
  * and bytes that are no UTF-8 become \xNN. The caller frees it.

@@ -1,0 +1,176 @@
+#include "analyze/report/cell.h"
+
+#include <fnmatch.h>
+#include <math.h>
+#include <wchar.h>
+
+#include "analyze/store/database.h"
+#include "base/text.h"
+#include "base/vector.h"
+
+/* The fewest digits that read back as the same number, and never the look of an integer. */
+static char *exact_real(double real)
+{
+	char text[32];
+
+	for (int digits = 15; digits <= 17; digits++) {
+		snprintf(text, sizeof(text), "%.*g", digits, real);
+		if (strtod(text, NULL) == real)
+			break;
+	}
+	return xasprintf("%s%s", text, strpbrk(text, ".en") ? "" : ".0");
+}
+
+char *cell_exact(sqlite3_stmt *row, int column)
+{
+	int type = sqlite3_column_type(row, column);
+
+	if (type == SQLITE_NULL)
+		return xstrdup("NULL");
+	if (type == SQLITE_FLOAT)
+		return exact_real(sqlite3_column_double(row, column));
+
+	const char *bytes = sqlite3_column_blob(row, column);
+	size_t size = sqlite3_column_bytes(row, column);
+
+	if (type != SQLITE_BLOB)
+		return text_printable(bytes, size);
+
+	char *digits = xcalloc(size + 1, 2);
+
+	text_hex(digits, bytes, size);
+	return digits;
+}
+
+static int decimals_for_three_digits(double number)
+{
+	return fabs(number) < 9.995 ? 2 : fabs(number) < 99.95;
+}
+
+static char *duration(double ns)
+{
+	static const char *const units[] = { "ns", "µs", "ms", "s" };
+	size_t unit = 0;
+
+	if (ns == 0)
+		return xstrdup("0");
+	for (; fabs(ns) >= 999.5 && unit + 1 < ARRAY_SIZE(units); unit++)
+		ns /= 1000;
+	return xasprintf("%.*f %s", unit ? decimals_for_three_digits(ns) : 0, ns, units[unit]);
+}
+
+static char *quantity(double number)
+{
+	static const char prefixes[] = "MGTPE";
+	char grouped[32];
+	size_t prefix = 0;
+
+	if (fabs(number) < 100 && number != rint(number))
+		return xasprintf("%.*f", decimals_for_three_digits(number), number);
+	if (fabs(number) < 1e7)
+		return xstrdup(sqlite3_snprintf(sizeof(grouped), grouped, "%,lld", llrint(number)));
+	for (number /= 1e6; fabs(number) >= 999.5 && prefixes[prefix + 1]; prefix++)
+		number /= 1000;
+	return xasprintf("%.*f %c", decimals_for_three_digits(number), number, prefixes[prefix]);
+}
+
+static bool is_like(const char *name, const char *pattern)
+{
+	return fnmatch(pattern, name, FNM_EXTMATCH) == 0;
+}
+
+char *cell_rounded(sqlite3_stmt *row, int column, bool in_ns)
+{
+	const char *name = sqlite3_column_name(row, column);
+	double number = sqlite3_column_double(row, column);
+
+	if (is_like(name, "@(*_id|*_key|*unix_ns|id|pid|tid|ip|offset)"))
+		return cell_exact(row, column);
+	if (is_like(name, "*percent"))
+		return number > 0 && number < 0.05 ? xstrdup("<0.1%") : xasprintf("%.1f%%", number);
+	if (is_like(name, "*_per_second")) {
+		AUTO_FREE char *amount = in_ns ? duration(number) : quantity(number);
+
+		return xasprintf("%s%s", amount, number == 0 ? "" : "/s");
+	}
+	if (is_like(name, "*_ns") || (in_ns && is_like(name, "@(*period_sum|period|value)")))
+		return duration(number);
+	if (is_like(name, "ipc"))
+		return xasprintf("%.2f", number);
+	return quantity(number);
+}
+
+char *cell_sparkline(const char *series)
+{
+	static const char *const levels[] = { "·", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
+	SCOPED(vector_release) VECTOR(double) values = { 0 };
+	double peak = 0;
+
+	for (const char *next = strchr(series, '['); next; next = strchr(next + 1, ',')) {
+		double value = strtod(next + 1, NULL);
+
+		peak = fmax(peak, *vector_add(&values, isfinite(value) ? fmax(value, 0) : 0));
+	}
+
+	char *line = xcalloc(values.len + 1, strlen("█")), *end = line;
+
+	vector_for_each(value, &values)
+		end = stpcpy(end, levels[*value > 0 ? (int)ceil(*value / peak * 8) : 0]);
+	return line;
+}
+
+char *cell_bar(double percent, size_t width)
+{
+	static const char *const eighths[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" };
+	size_t length = lround(fmin(fabs(percent), 100) / 100 * width * 8);
+	char *bar = xcalloc(width + 1, strlen("█")), *end = bar;
+
+	for (; length >= 8; length -= 8)
+		end = stpcpy(end, "█");
+	stpcpy(end, eighths[length]);
+	return bar;
+}
+
+/* Steps over one character, and returns its width. */
+static size_t step(const char **text)
+{
+	wchar_t c = (unsigned char)**text;
+	int len = c < 0x80 ? 1 : mbtowc(&c, *text, MB_CUR_MAX);
+
+	*text += len > 0 ? len : 1;
+	return c < 0x80 || wcwidth(c) < 0 ? 1 : wcwidth(c);
+}
+
+size_t cell_width(const char *text)
+{
+	size_t width = 0;
+
+	while (*text)
+		width += step(&text);
+	return width;
+}
+
+size_t cell_fitting(const char *text, size_t width)
+{
+	const char *end = text, *next = text;
+
+	for (size_t used = 0; *next && (used += step(&next)) <= width;)
+		end = next;
+	return end - text;
+}
+
+char *cell_shortened(const char *text, size_t width)
+{
+	size_t rest = cell_width(text), indent = strspn(text, " ");
+
+	if (rest <= width)
+		return xstrdup(text);
+
+	/* The end of a path says more than its beginning. */
+	size_t head = indent + 4 < width ? indent + (width - indent) * 2 / 5 : width / 3;
+	const char *tail = text;
+
+	while (rest > width - head - 1)
+		rest -= step(&tail);
+	return xasprintf("%.*s…%s", (int)cell_fitting(text, head), text, tail);
+}

@@ -1,0 +1,20 @@
+/* The rows of a statement on standard output: a table for people, or CSV, TSV or JSON. */
+#pragma once
+
+#include "analyze/report/layout.h"
+#include "analyze/store/database.h"
+
+enum output_format { OUTPUT_TABLE, OUTPUT_CSV, OUTPUT_TSV, OUTPUT_JSON };
+
+#define OUTPUT_HELP "  --format FORMAT        table (the default), csv, tsv or json\n"
+
+struct output {
+	enum output_format format;
+	const struct layout *layout; /* NULL shows every column, with its values as they are */
+	uint64_t max_rows; /* 0 for all */
+};
+
+int output_parse_format(struct output *output, const char *name, struct error *err);
+
+/* Runs the statement and prints its rows. Returns how many there were, or -1. */
+int64_t output_print(const struct output *output, sqlite3_stmt *statement, struct error *err);

@@ -1,0 +1,20 @@
+-- What a function calls: report callees FUNCTION
+--
+-- One row per function that it calls directly, with the samples in that and all below it.
+--
+--   event, unit, samples, period_sum
+--                     the weight, as in `top`
+--   percent           of all samples with the function on their stack
+--   symbol            the callee; [self] for samples in the function itself
+--   dso               the file that holds it
+--
+-- @table event:caption percent:bar,as=SHARE samples period_sum symbol:named,as=CALLEE
+-- @table dso:optional,as=FILE
+-- @rows 100
+-- @affects samples symbols
+-- @empty no stack has this function; 'cganalyze report symbols' shows how names are spelled
+SELECT event, unit, percent, samples, period_sum, symbol, dso
+FROM adjacent_calls
+WHERE side = 'callee'
+ORDER BY period_sum DESC, symbol, dso
+LIMIT coalesce(:limit, -1);

@@ -1,0 +1,56 @@
+-- What was lost or has no name, and what to do about it
+--
+-- For each recording, one row per row of `diagnostics` and one per measure of its names. The
+-- filters on cgroups, event and time narrow those measures.
+--
+--   recording_id, host
+--   status            warning; note, if no result is affected; or ok
+--   name              of the diagnostic, or samples_without_path or samples_without_symbol
+--   count             how often it happened, or how many samples
+--   percent           of the selected samples, for the two measures
+--   affects           which results it bears on
+--   detail            the cause and the remedy
+--
+-- @table recording_id:caption,as=RECORDING host:caption status name:as=CHECK count
+-- @table percent:as=SHARE affects:optional detail:below
+-- @affects nothing
+-- @empty the recording has neither samples nor diagnostics
+WITH measured AS (
+    SELECT
+        o.recording_id,
+        sum(s.samples) AS samples,
+        sum(iif(o.path IS NULL AND NOT o.is_idle, s.samples, 0)) AS without_path,
+        sum(iif(y.name IS NULL, s.samples, 0)) AS without_symbol
+    FROM symbol_sums AS s
+    CROSS JOIN owners AS o ON s.owner_key = o.owner_key
+    LEFT JOIN _symbol AS y ON s.symbol_id = y.symbol_id
+    GROUP BY o.recording_id
+),
+
+findings AS (
+    SELECT recording_id, name, count, NULL AS percent, affects, detail FROM diagnostics
+    UNION ALL
+    SELECT
+        recording_id, 'samples_without_path', without_path, 100.0 * without_path / samples,
+        'cgroups', 'cgrec names every cgroup; with perf record, give -a --all-cgroups'
+    FROM measured
+    UNION ALL
+    SELECT
+        recording_id, 'samples_without_symbol', without_symbol, 100.0 * without_symbol / samples,
+        'symbols', '''cganalyze report missing'' lists the files, with what to install or pass'
+    FROM measured
+)
+
+SELECT
+    f.recording_id,
+    r.hostname AS host,
+    CASE WHEN f.count = 0 THEN 'ok' WHEN f.affects = 'nothing' THEN 'note' ELSE 'warning' END
+    AS status,
+    f.name,
+    f.count,
+    f.percent,
+    f.affects,
+    iif(f.count = 0, NULL, f.detail) AS detail
+FROM findings AS f CROSS JOIN selected_recordings AS r ON f.recording_id = r.recording_id
+ORDER BY f.recording_id, f.count = 0, f.affects = 'nothing', f.affects != 'all', f.name
+LIMIT coalesce(:limit, -1);

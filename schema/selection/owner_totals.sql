@@ -1,0 +1,20 @@
+-- For each owner, its samples and the counts that cgrec takes by default.
+SELECT
+    owner_key,
+    sum(samples) AS samples,
+    sum(period_sum) AS period_sum,
+    max(iif(event = 'cpu-clock', value, NULL)) AS cpu_ns,
+    max(iif(event = 'context-switches', value, NULL)) AS context_switches,
+    max(iif(event = 'page-faults', value, NULL)) AS page_faults,
+    max(iif(event = 'cycles', value, NULL)) AS cycles,
+    max(iif(event = 'instructions', value, NULL)) AS instructions,
+    max(scaled) AS scaled
+FROM (
+    SELECT owner_key, samples, period_sum, NULL AS event, NULL AS value, 0 AS scaled
+    FROM cgroup_sums
+    UNION ALL
+    SELECT owner_key, 0, 0, usual_name, value, running_ns < enabled_ns AND value IS NOT NULL
+    FROM count_sums
+    WHERE usual_name IN ('cpu-clock', 'context-switches', 'page-faults', 'cycles', 'instructions')
+)
+GROUP BY owner_key
