@@ -6,7 +6,7 @@ int caveats_print(const struct filters *filters, sqlite3 *db, const char *affect
 	AUTO(sqlite3_finalize)
 	sqlite3_stmt *rows = filters_prepare(
 		filters, db,
-		"SELECT printf('%s (%s: %,d%s)', detail, name, total(count), CASE"
+		"SELECT printf('%s%s (%s: %,d%s)', :source || ': ', detail, name, total(count), CASE"
 		"  WHEN count(*) > 1 THEN printf(' in %d recordings', count(*))"
 		"  WHEN (SELECT count(*) FROM recordings) > 1"
 		"    THEN printf(' in recording %d', min(recording_id)) END) "

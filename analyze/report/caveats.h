@@ -5,7 +5,8 @@
 
 /*
  * Mentions the diagnostics of the selected recordings that bear on everything or on one of
- * `affects`: words of base/diagnostics.h, such as AFFECTS_SAMPLES " " AFFECTS_CGROUPS.
+ * `affects`: words of base/diagnostics.h, such as AFFECTS_SAMPLES " " AFFECTS_CGROUPS. The
+ * parameter :source, if set, says whose they are.
  */
 int caveats_print(const struct filters *filters, sqlite3 *db, const char *affects,
 		  struct error *err);

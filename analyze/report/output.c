@@ -1,12 +1,18 @@
 #include "analyze/report/output.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <wchar.h>
 
 #include "analyze/report/cell.h"
 #include "analyze/report/table.h"
+#include "analyze/report/terminal.h"
 #include "base/text.h"
+
+/* The lines of a terminal that are left for the caption, warnings and the prompt. */
+enum { SPARE_LINES = 7, LEAST_ROWS = 17 };
 
 int output_parse_format(struct output *output, const char *name, struct error *err)
 {
@@ -19,6 +25,27 @@ int output_parse_format(struct output *output, const char *name, struct error *e
 		}
 	}
 	return fail_usage(err, "the format is table, csv, tsv or json, not '%s'", name);
+}
+
+uint64_t output_settle_limit(struct output *output, struct parameters *parameters)
+{
+	const struct parameter *given = parameters_find(parameters, "limit");
+	size_t lines = terminal_of_stdout().lines;
+	uint64_t stop = 0;
+
+	if (!given && output->format == OUTPUT_TABLE)
+		stop = lines ? MAX(lines, LEAST_ROWS + SPARE_LINES) - SPARE_LINES :
+			       output->layout->rows;
+	output->max_rows = given && given->integer > 0 ? (uint64_t)given->integer : stop;
+	parameters_set_integer(parameters, "limit",
+			       output->max_rows ? (int64_t)output->max_rows : -1);
+	return stop;
+}
+
+void output_mention_stop(uint64_t stop, int64_t rows)
+{
+	if (stop && rows >= (int64_t)stop)
+		notice("the table stops at %" PRIu64 " rows; --limit 0 shows all", stop);
 }
 
 static void put_printable(const char *text, size_t size)

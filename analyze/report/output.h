@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/report/layout.h"
+#include "analyze/report/parameters.h"
 #include "analyze/store/database.h"
 
 enum output_format { OUTPUT_TABLE, OUTPUT_CSV, OUTPUT_TSV, OUTPUT_JSON };
@@ -15,6 +16,14 @@ struct output {
 };
 
 int output_parse_format(struct output *output, const char *name, struct error *err);
+
+/*
+ * A ranking has its answer at the top, which must stay in sight. So unless :limit is set, a table
+ * stops where the terminal or its layout says. Sets :limit and max_rows, and returns that stop or
+ * 0.
+ */
+uint64_t output_settle_limit(struct output *output, struct parameters *parameters);
+void output_mention_stop(uint64_t stop, int64_t rows);
 
 /* Runs the statement and prints its rows. Returns how many there were, or -1. */
 int64_t output_print(const struct output *output, sqlite3_stmt *statement, struct error *err);

@@ -1,13 +1,9 @@
 /* cganalyze report: runs a report's SQL under the filters, and says what its reader should know. */
-#include <inttypes.h>
-#include <sys/param.h>
-
 #include "analyze/command.h"
 #include "analyze/report/catalog.h"
 #include "analyze/report/caveats.h"
 #include "analyze/report/query.h"
 #include "analyze/report/script.h"
-#include "analyze/report/terminal.h"
 #include "base/diagnostics.h"
 #include "base/text.h"
 #include "base/usage.h"
@@ -26,9 +22,6 @@ static const char help[] =
 	"  cganalyze report symbols --cgroup shop/api-7d9c/server --from 10 --to 20\n"
 	"  cganalyze report callers json_encode\n"
 	"  cganalyze report counts --format csv > counts.csv\n";
-
-/* Lines of a terminal that are left for the caption, warnings and the prompt. */
-enum { SPARE_LINES = 7, LEAST_ROWS = 20 };
 
 struct report {
 	const char *name, *database;
@@ -181,26 +174,13 @@ static int explain_emptiness(const struct report *report, sqlite3 *db, struct er
 	return 0;
 }
 
-/* Where a table stops of itself: a ranking has its answer at the top, which must stay in sight. */
-static uint64_t default_limit(const struct report *report)
-{
-	size_t lines = terminal_of_stdout().lines;
-
-	if (report->output.format != OUTPUT_TABLE || filters_text(&report->filters, "limit"))
-		return 0;
-	return lines ? MAX(lines, LEAST_ROWS + SPARE_LINES) - SPARE_LINES : report->layout.rows;
-}
-
 static int print_report(struct report *report, sqlite3 *db, struct error *err)
 {
 	struct filters *filters = &report->filters;
-	uint64_t stop = default_limit(report);
 
-	if (stop)
-		parameters_set_integer(&filters->parameters, "limit", stop);
 	report->output.layout = &report->layout;
-	report->output.max_rows = filters_limit(filters);
 
+	uint64_t stop = output_settle_limit(&report->output, &filters->parameters);
 	struct script script = { db, &filters->parameters, report->output,
 				 .file = text_equal(report->source, report->sql) ? report->name :
 										   NULL };
@@ -212,8 +192,7 @@ static int print_report(struct report *report, sqlite3 *db, struct error *err)
 			       query_mentions(report->source, "count_sums"));
 	if (!rows && explain_emptiness(report, db, err) < 0)
 		return -1;
-	if (stop && (uint64_t)rows >= stop)
-		notice("the table stops at %" PRIu64 " rows; --limit 0 shows all", stop);
+	output_mention_stop(stop, rows);
 	if (query_mentions(report->sql, "main_events") &&
 	    caveats_print_other_events(filters, db, err) < 0)
 		return -1;
@@ -260,6 +239,8 @@ static int run_report(int argc, char **argv, struct error *err)
 	}
 	if (!report.wants_sql)
 		return print_report(&report, db, err);
+	if (!filters_limit(&report.filters))
+		parameters_set_integer(&report.filters.parameters, "limit", -1);
 
 	AUTO_FREE char *standalone = parameters_write_into(&report.filters.parameters, report.sql);
 

@@ -17,4 +17,4 @@ SELECT event, unit, percent, samples, period_sum, symbol, dso
 FROM adjacent_calls
 WHERE side = 'caller'
 ORDER BY period_sum DESC, symbol, dso
-LIMIT coalesce(:limit, -1);
+LIMIT :limit;

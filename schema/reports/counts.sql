@@ -71,4 +71,4 @@ FROM compared AS c CROSS JOIN scope_spans AS s ON c.scope = s.scope
 WHERE c.event = coalesce(:event, c.event)
 ORDER BY
     iif(:event IS NULL, coalesce(c.cpu_ns, c.largest), c.value) DESC, c.label, c.line, c.counter_key
-LIMIT coalesce(:limit, -1);
+LIMIT :limit;

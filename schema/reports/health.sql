@@ -53,4 +53,4 @@ SELECT
     iif(f.count = 0, NULL, f.detail) AS detail
 FROM findings AS f CROSS JOIN selected_recordings AS r ON f.recording_id = r.recording_id
 ORDER BY f.recording_id, f.count = 0, f.affects = 'nothing', f.affects != 'all', f.name
-LIMIT coalesce(:limit, -1);
+LIMIT :limit;

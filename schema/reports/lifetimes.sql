@@ -34,7 +34,7 @@ WITH lives AS (
     CROSS JOIN cgroups AS g ON o.owner_key = g.cgroup_key
     CROSS JOIN selected_recordings AS r ON o.recording_id = r.recording_id
     LEFT JOIN owner_totals AS t ON o.owner_key = t.owner_key
-    WHERE +o.owner_key IN (SELECT cgroup_key FROM selected_cgroups)
+    WHERE o.owner_key IN (SELECT cgroup_key FROM selected_cgroups)
     GROUP BY o.identity
     HAVING
         max(g.created_ns >= r.from_ns AND g.created_ns < r.to_ns)
@@ -56,4 +56,4 @@ SELECT
     cpu_ns
 FROM lives
 ORDER BY coalesce(created_ns, removed_ns), recording_id, cgroup_id
-LIMIT coalesce(:limit, -1);
+LIMIT :limit;

@@ -41,4 +41,4 @@ SELECT
 FROM unnamed
 GROUP BY dso, build_id
 ORDER BY percent DESC, stack_percent DESC, dso
-LIMIT coalesce(:limit, -1);
+LIMIT :limit;

@@ -21,7 +21,7 @@
 WITH sleeps AS (
     SELECT owner_key, coalesce(process, comm) AS process, stack_id, sum(period) AS offcpu_ns
     FROM selected_samples
-    WHERE +event_key IN (SELECT event_key FROM events WHERE name = 'offcpu-time')
+    WHERE event_key IN (SELECT event_key FROM events WHERE name = 'offcpu-time')
     GROUP BY context_id, stack_id
 ),
 
@@ -31,7 +31,7 @@ frames AS (
         y.name,
         b.kind IN ('kernel', 'module', 'bpf') AS in_kernel,
         -- The frame to show has the least of these.
-        j.key + iif(b.dso GLOB '*/libc[.-]*' OR b.dso GLOB '*/libpthread*', 1e6, 0) AS distance
+        j.key + iif(glob('*/libc[.-]*', b.dso) OR glob('*/libpthread*', b.dso), 1e6, 0) AS distance
     FROM _stack AS k
     CROSS JOIN json_each(k.frames) AS j
     CROSS JOIN _frame AS f ON j.value = f.frame_id
@@ -68,4 +68,4 @@ CROSS JOIN report_lines AS l ON s.owner_key = l.owner_key
 LEFT JOIN places AS p ON s.stack_id = p.stack_id
 GROUP BY l.line, s.process, p.symbol, p.kernel_symbol
 ORDER BY offcpu_ns DESC, label, p.symbol
-LIMIT coalesce(:limit, -1);
+LIMIT :limit;

@@ -57,4 +57,4 @@ SELECT
 FROM thread_sums AS t CROSS JOIN report_lines AS l ON t.owner_key = l.owner_key
 GROUP BY l.line, t.pid, t.process
 ORDER BY period_sum DESC, label, t.pid
-LIMIT coalesce(:limit, -1);
+LIMIT :limit;

@@ -30,4 +30,4 @@ CROSS JOIN recordings AS r ON s.recording_id = r.recording_id
 LEFT JOIN selected_events AS e ON s.recording_id = e.recording_id
 GROUP BY r.recording_id
 ORDER BY s.offset_ns, r.recording_id
-LIMIT coalesce(:limit, -1);
+LIMIT :limit;

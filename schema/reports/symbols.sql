@@ -21,10 +21,7 @@ WITH heaviest AS (
     FROM symbol_sums
     ORDER BY period_sum DESC
     -- Where no rows will merge, only those that are shown need their names.
-    LIMIT iif(
-        coalesce(:by, 'cgroup') = 'cgroup' AND (SELECT count(*) FROM main_events) = 1,
-        coalesce(:limit, -1), -1
-    )
+    LIMIT (SELECT iif(count(*) = 1 AND coalesce(:by, 'cgroup') = 'cgroup', :limit, -1) FROM main_events)
 )
 
 SELECT
@@ -47,4 +44,4 @@ LEFT JOIN _symbol AS y ON s.symbol_id = y.symbol_id
 LEFT JOIN binaries AS b ON y.binary_id = b.binary_id
 GROUP BY l.line, y.name, b.dso, b.build_id
 ORDER BY period_sum DESC, label, symbol, b.dso
-LIMIT coalesce(:limit, -1);
+LIMIT :limit;

@@ -78,7 +78,7 @@ heaviest AS (
     FROM line_buckets AS l
     GROUP BY l.line
     ORDER BY period_sum DESC, label, l.line
-    LIMIT coalesce(:limit, -1)
+    LIMIT :limit
 )
 
 SELECT

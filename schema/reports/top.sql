@@ -45,4 +45,4 @@ SELECT
 FROM owner_totals AS t CROSS JOIN report_lines AS l ON t.owner_key = l.owner_key
 GROUP BY l.line
 ORDER BY period_sum DESC, samples DESC, cpu_ns DESC, label, recording_id, l.cgroup_id
-LIMIT coalesce(:limit, -1);
+LIMIT :limit;

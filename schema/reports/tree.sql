@@ -120,5 +120,5 @@ SELECT
     own_period_sum,
     own_cpu_ns
 FROM descent
-WHERE coalesce(:limit, -1) < 0 OR place <= :limit
+WHERE :limit < 0 OR place <= :limit
 ORDER BY position;

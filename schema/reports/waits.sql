@@ -41,4 +41,4 @@ CROSS JOIN report_lines AS l ON w.owner_key = l.owner_key
 LEFT JOIN report_lines AS o ON w.other_cgroup_key = o.owner_key
 GROUP BY l.line, w.cause, o.line
 ORDER BY sum(sum(w.wait_ns)) OVER (PARTITION BY l.line) DESC, l.line, wait_ns DESC, w.cause
-LIMIT coalesce(:limit, -1);
+LIMIT :limit;

@@ -14,7 +14,7 @@ hits AS (
         json_extract(s.frames, '$[' || (max(j.key) + 1) || ']') AS caller_id,
         iif(min(j.key), json_extract(s.frames, '$[' || (min(j.key) - 1) || ']'), NULL) AS callee_id
     FROM stack_sums AS s CROSS JOIN json_each(s.frames) AS j
-    WHERE +j.value IN (SELECT frame_id FROM wanted)
+    WHERE j.value IN (SELECT frame_id FROM wanted)
     GROUP BY s.stack_id
 ),
 

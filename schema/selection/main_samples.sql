@@ -2,4 +2,4 @@
 -- @streamed
 SELECT *
 FROM selected_samples
-WHERE +event_key IN (SELECT event_key FROM main_events)
+WHERE event_key IN (SELECT event_key FROM main_events)

@@ -3,7 +3,7 @@ SELECT cgroup_key
 FROM cgroups
 WHERE
     recording_id = coalesce(:recording, recording_id)
-    AND (:cgroup_glob IS NULL OR path GLOB :cgroup_glob OR label GLOB :cgroup_glob)
+    AND (:cgroup_glob IS NULL OR glob(:cgroup_glob, path) OR glob(:cgroup_glob, label))
     AND (
         :cgroup IS NULL OR :cgroup = '/'
         OR instr(path || '/', '/' || ltrim(:cgroup, '/') || '/') = 1

@@ -8,7 +8,7 @@ SELECT
 FROM _symbol_sum AS s CROSS JOIN events AS e ON s.event_key = e.event_key
 WHERE
     coalesce(:from_ns, :to_ns) IS NULL
-    AND +s.event_key IN (SELECT event_key FROM main_events)
+    AND s.event_key IN (SELECT event_key FROM main_events)
     AND (
         coalesce(:cgroup, :cgroup_glob) IS NULL
         OR s.cgroup_key IN (SELECT cgroup_key FROM selected_cgroups)
