@@ -22,6 +22,8 @@ static const struct format {
 	  "a line a stack, with the cgroup at its root, for flame graph tools" },
 	{ "pprof", export_pprof, NOT_FOR_TERMINALS, STACKS,
 	  "for go tool pprof, with cgroup, pod and container labels" },
+	{ "clickhouse", export_clickhouse, NOT_FOR_TERMINALS, STACKS " " AFFECTS_COUNTS,
+	  "samples and counts, for clickhouse-client to insert" },
 };
 
 struct options {
@@ -50,6 +52,8 @@ static void print_help(void)
 	     "Examples:\n"
 	     "  cganalyze export --format html -o profile.html\n"
 	     "  cganalyze export --format folded --cgroup /system.slice | flamegraph.pl > cpu.svg\n"
+	     "  cganalyze export --format clickhouse |\n"
+	     "    clickhouse-client --query 'INSERT INTO cgrec.profile FORMAT Native'\n"
 	     "  cganalyze export --format pprof -o cpu.pb.gz && go tool pprof -tags cpu.pb.gz");
 }
 

@@ -13,4 +13,4 @@ struct export_request {
 
 typedef int export_function(const struct export_request *request, struct error *err);
 
-export_function export_html, export_folded, export_pprof;
+export_function export_html, export_folded, export_pprof, export_clickhouse;
