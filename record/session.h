@@ -46,6 +46,7 @@ struct session {
 	struct diagnostics diagnostics;
 	/* From the first begin_file on; each file has its own. */
 	struct writer *writer;
+	bool file_ends; /* during the last flush of a file */
 };
 
 struct addon;
@@ -92,13 +93,17 @@ void session_add_addon(struct session *session, struct addon *addon);
 int session_add_event(struct session *session, struct event *event, struct addon *addon,
 		      struct error *err);
 
+/* Makes the `sample` calls that are pending. For the `flush` and `stop` hooks. */
+void session_drain(struct session *session);
+
 /* An ordinary sample of such an event. */
 struct made_sample {
 	uint32_t pid, tid, cpu;
-	/* That of the hook's sample, or a flush's end_ns: perf complains of anything older. */
-	uint64_t time_ns;
+	uint64_t time_ns; /* within the current interval: perf complains of anything older */
 	uint64_t period, cgroup_id;
-	const uint64_t *chain; /* with its PERF_CONTEXT_* markers; the first frame is the ip */
+	uint64_t ip;
+	bool in_kernel; /* of the ip */
+	const uint64_t *chain; /* with its PERF_CONTEXT_* markers */
 	size_t chain_len;
 };
 

@@ -39,6 +39,7 @@ struct event {
 	bool levels_chosen; /* :u, :k or :h was given, so opening may not narrow them */
 	bool most_precise; /* :P */
 	bool reads_group; /* :S */
+	bool no_inherit; /* the term of that name */
 	cpu_list pmu_cpus; /* the only CPUs that its PMU serves; empty: all */
 	char *trace_system, *trace_format; /* of a tracepoint */
 };
@@ -71,10 +72,15 @@ int event_open(struct event *event, struct scope scope, const cpu_list *cpus, st
 /* After a failed event_open(): this machine has no such event, as opposed to refusing it. */
 bool event_is_unsupported(const struct error *err);
 void event_close(struct event *event, struct scope scope);
+/* Or NULL. */
+const struct event_fd *event_fd_on(const struct event *event, struct scope scope, int cpu);
 
 /* On all descriptors. */
 int event_enable(const struct event *event, struct error *err);
 void event_disable(const struct event *event);
+
+/* The value of kernel.perf_event_NAME. */
+long perf_setting(const char *name, long otherwise);
 
 /* cpu-clock and task-clock count nanoseconds. */
 static inline bool event_is_clock(const struct event *event)

@@ -4,6 +4,9 @@
 #include <stddef.h>
 #include <sys/types.h>
 
+/* A max_size for the files of /proc and /sys that do not grow with the system. */
+enum { MAX_KERNEL_FILE = 1 << 20 };
+
 /*
  * The contents of a file with a NUL after them, or NULL; EFBIG if there are more than max_size
  * bytes. Works for /proc and /sys too. `size` may be NULL.

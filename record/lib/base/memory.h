@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include <dirent.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -72,3 +73,4 @@ static inline void auto_close(const int *fd)
 
 /* For inputs only: closing an output can fail, so that stays an explicit, checked call. */
 DEFINE_AUTO(FILE *, fclose)
+DEFINE_AUTO(DIR *, closedir)

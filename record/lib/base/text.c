@@ -57,3 +57,17 @@ bool text_to_u64(const char *text, uint64_t *number)
 	*number = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
 	return isdigit((unsigned char)*text) && !errno && !end[strspn(end, spaces)];
 }
+
+char *text_next_item(char **rest, const char *separators)
+{
+	static const char blanks[] = " \t\r\n";
+
+	for (char *item; (item = strsep(rest, separators));) {
+		item += strspn(item, blanks);
+		for (size_t len = strlen(item); len && strchr(blanks, item[len - 1]);)
+			item[--len] = '\0';
+		if (*item)
+			return item;
+	}
+	return NULL;
+}

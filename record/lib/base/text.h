@@ -36,3 +36,9 @@ void text_hex(char *digits, const void *bytes, size_t size);
 
 /* The whole text as a decimal number, or a hexadecimal one after 0x. Spaces around it are fine. */
 bool text_to_u64(const char *text, uint64_t *number);
+
+/*
+ * Like strsep(), for lists as users type them: blanks around an item are cut off, and empty items
+ * are passed over.
+ */
+char *text_next_item(char **rest, const char *separators);

@@ -39,8 +39,8 @@ typedef VECTOR(char) byte_vector;
 		(vector)->len += appended;                                       \
 	} while (0)
 
-#define vector_for_each(item, vector)                             \
-	for (__typeof__((vector)->items)(item) = (vector)->items; \
+#define vector_for_each(item, vector)                                \
+	for (__typeof__ (&*(vector)->items)(item) = (vector)->items; \
 	     (item) && (item) < (vector)->items + (vector)->len; (item)++)
 
 #define vector_sort(vector, compare)                                            \

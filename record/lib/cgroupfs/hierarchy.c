@@ -15,15 +15,12 @@
 
 #define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 
-enum { FILEID_KERNFS = 0xfe, MAX_PROC_FILE = 1 << 20 };
-
-DEFINE_AUTO(DIR *, closedir)
-DEFINE_AUTO(FILE *, endmntent)
+enum { FILEID_KERNFS = 0xfe };
 
 /* 0 also where /proc/cgroups is missing or leaves the controller out: then no v1 mount has it. */
 static unsigned int read_hierarchy_number(void)
 {
-	AUTO_FREE char *table = file_read(AT_FDCWD, "/proc/cgroups", MAX_PROC_FILE, NULL);
+	AUTO_FREE char *table = file_read(AT_FDCWD, "/proc/cgroups", MAX_KERNEL_FILE, NULL);
 	const char *key = "\nperf_event\t", *row = table ? strstr(table, key) : NULL;
 
 	return row ? strtoul(row + strlen(key), NULL, 10) : 0;
@@ -57,7 +54,7 @@ static void consider_mount(struct hierarchy *hierarchy, const struct mntent *mou
 struct hierarchy *hierarchy_open(struct error *err)
 {
 	AUTO(hierarchy_free) struct hierarchy *hierarchy = NEW(struct hierarchy);
-	AUTO(endmntent) FILE *mounts = setmntent("/proc/self/mounts", "re");
+	AUTO(fclose) FILE *mounts = fopen("/proc/self/mounts", "re");
 
 	hierarchy->fd = -1;
 	if (!mounts) {
@@ -76,7 +73,7 @@ struct hierarchy *hierarchy_open(struct error *err)
 	}
 
 	AUTO_FREE char *boot_id =
-		file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", MAX_PROC_FILE, NULL);
+		file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", MAX_KERNEL_FILE, NULL);
 
 	snprintf(hierarchy->boot_id, sizeof(hierarchy->boot_id), "%s", boot_id ? boot_id : "");
 	return TAKE(hierarchy);
@@ -222,7 +219,7 @@ struct hierarchy *hierarchy_open_true_root(const struct hierarchy *mounted)
 char *hierarchy_path_of_process(const struct hierarchy *hierarchy, pid_t pid)
 {
 	AUTO_FREE char *file = xasprintf("/proc/%d/cgroup", pid);
-	AUTO_FREE char *lines = file_read(AT_FDCWD, file, MAX_PROC_FILE, NULL);
+	AUTO_FREE char *lines = file_read(AT_FDCWD, file, MAX_KERNEL_FILE, NULL);
 
 	/* NUMBER:CONTROLLERS:PATH */
 	for (char *rest = lines, *line; (line = strsep(&rest, "\n"));) {

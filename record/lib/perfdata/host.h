@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 /* Texts are NULL and numbers 0 where the file does not say. */
 struct host {
@@ -22,3 +23,13 @@ struct host {
 	uint32_t hierarchy;
 	uint64_t root_id;
 };
+
+static inline void host_release(struct host *host)
+{
+	free(host->hostname);
+	free(host->kernel);
+	free(host->arch);
+	free(host->recorder);
+	free(host->command);
+	free(host->boot_id);
+}

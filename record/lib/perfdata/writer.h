@@ -16,6 +16,23 @@
 #include "perfdata/host.h"
 #include "perfdata/note.h"
 
+/* Every event of a written file has these, so that all records end alike. */
+#define TRAILER_FIELDS \
+	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
+
+struct record_trailer {
+	uint32_t pid, tid;
+	uint64_t time_ns;
+	uint32_t cpu, unused;
+	uint64_t id;
+};
+
+enum {
+	WRITTEN_ATTR_SIZE = PERF_ATTR_SIZE_VER7, /* perf 6.1 refuses more */
+	/* Of one event in the pipe format, where they must fit one record. */
+	MAX_PIPE_IDS = (MAX_RECORD_SIZE - WRITTEN_ATTR_SIZE) / sizeof(uint64_t) - 1,
+};
+
 struct written_event {
 	const char *name;
 	struct perf_event_attr attr;
@@ -30,7 +47,7 @@ struct file_description {
 	char *const *argv;
 	uint32_t highest_cpu;
 	VECTOR(struct written_event) events;
-	const char *trace_header_page, *trace_header_event; /* if there are tracepoints */
+	char *trace_header_page, *trace_header_event; /* if there are tracepoints */
 	int zstd_level; /* 0: no compression */
 };
 

@@ -1,0 +1,4 @@
+#pragma once
+
+/* The answer to --help. */
+extern const char cgrec_help[];

@@ -1,0 +1,85 @@
+#include "record/sideband/process.h"
+
+#include "base/memory.h"
+
+void mapping_set_build_id(struct mapping *mapping, const struct build_id *id)
+{
+	struct mmap2_body *body = &mapping->body;
+
+	if (!id->size)
+		return;
+	mapping->misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
+	body->major = body->minor = body->inode = body->generation = 0;
+	body->build_id_size = id->size;
+	memcpy(body->build_id, id->bytes, id->size);
+}
+
+void process_clear(struct process *process)
+{
+	vector_for_each(mapping, &process->mappings)
+		free(mapping->path);
+	vector_release(&process->mappings);
+	vector_release(&process->threads);
+	process->mappings_denied = false;
+}
+
+struct thread *process_find_thread(const struct process *process, uint32_t tid)
+{
+	/* The youngest are the likeliest to change. */
+	for (size_t i = process->threads.len; i--;)
+		if (process->threads.items[i].tid == tid)
+			return &process->threads.items[i];
+	return NULL;
+}
+
+void process_name_thread(struct process *process, uint32_t tid, const char *comm)
+{
+	struct thread named = { .tid = tid }, *known = process_find_thread(process, tid);
+
+	snprintf(named.comm, sizeof(named.comm), "%s", comm);
+	if (known)
+		*known = named;
+	else
+		vector_add(&process->threads, named);
+}
+
+void process_forget_threads(struct process *process, uint64_t ended_before_ns)
+{
+	size_t kept = 0;
+
+	vector_for_each(thread, &process->threads)
+		if (!thread->ended_ns || thread->ended_ns >= ended_before_ns)
+			process->threads.items[kept++] = *thread;
+	process->threads.len = kept;
+}
+
+bool process_lives(const struct process *process)
+{
+	for (size_t i = 0; i < process->threads.len; i++)
+		if (!process->threads.items[i].ended_ns)
+			return true;
+	return false;
+}
+
+void process_append_mapping(struct process *process, const struct mapping *mapping)
+{
+	struct mapping *copy = vector_add(&process->mappings, *mapping);
+
+	copy->body.pid = copy->body.tid = process->pid;
+	copy->path = xstrdup(mapping->path);
+}
+
+void process_map(struct process *process, const struct mapping *mapping)
+{
+	uint64_t start = mapping->body.start, end = start + mapping->body.len;
+	size_t kept = 0;
+
+	vector_for_each(old, &process->mappings) {
+		if (start <= old->body.start && old->body.start + old->body.len <= end)
+			free(old->path);
+		else
+			process->mappings.items[kept++] = *old;
+	}
+	process->mappings.len = kept;
+	process_append_mapping(process, mapping);
+}

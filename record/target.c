@@ -1,0 +1,132 @@
+#include "record/target.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/text.h"
+#include "record/sideband/procfs.h"
+
+static int resolve_cpus(struct session *session, struct error *err)
+{
+	const cpu_list *asked = &session->options->cpus;
+
+	if (cpus_read_online(&session->online_cpus, err) < 0)
+		return -1;
+	vector_for_each(cpu, &session->online_cpus)
+		if (!asked->len || cpus_contain(asked, *cpu))
+			vector_add(&session->cpus, *cpu);
+	if (!session->cpus.len)
+		return fail(err, "none of the CPUs of -C is online; see 'lscpu'");
+	if (session->cpus.len < asked->len)
+		notice("leaving out %zu of the CPUs of -C: not online",
+		       asked->len - session->cpus.len);
+	return 0;
+}
+
+static int resolve_processes(struct session *session, struct error *err)
+{
+	const pid_list *asked = &session->options->pids;
+	SCOPED(map_clear) struct map seen = MAP_OF(char);
+
+	if (asked->len && !procfs_is_ours())
+		return fail(err, "-p needs the /proc of cgrec's own pid namespace; mount it");
+	for (size_t i = 0; i < asked->len; i++) {
+		pid_t pid = procfs_process_of(asked->items[i]);
+		bool is_new;
+
+		if (!pid)
+			return fail(err, "there is no process %d", asked->items[i]);
+		map_get_u64(&seen, pid, &is_new);
+		if (is_new)
+			vector_add(&session->pids, pid);
+	}
+	return 0;
+}
+
+/* Takes a path within the hierarchy, or the cgroup's directory. */
+static int open_cgroup(const struct hierarchy *hierarchy, const char *typed,
+		       struct target_cgroup *cgroup, struct error *err)
+{
+	const char *mount = hierarchy->mount_point;
+	AUTO_FREE char *joined =
+		xasprintf("%s/%s", mount, cgroup_path_below(typed, mount) ?: typed);
+	AUTO_FREE char *directory = realpath(joined, NULL);
+	const char *path = directory ? cgroup_path_below(directory, mount) : NULL;
+
+	if (!directory && errno == EACCES)
+		return fail_errno(err, "cannot reach cgroup '%s'", typed);
+	cgroup->id = path ? hierarchy_id_of(hierarchy, path) : 0;
+	if (!cgroup->id)
+		return fail(err, "there is no cgroup '%s' under %s, where perf_event is mounted",
+			    typed, mount);
+	cgroup->fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (cgroup->fd < 0)
+		return fail_errno(err, "cannot open cgroup '%s'", typed);
+	cgroup->path = xstrdup(*path ? path : "/");
+	return 0;
+}
+
+static void close_cgroup(struct target_cgroup *cgroup)
+{
+	close(cgroup->fd);
+	free(cgroup->path);
+}
+
+/* An event on a cgroup takes in its descendants, so one on each of two would sample twice. */
+static void add_outermost(struct session *session, struct target_cgroup added)
+{
+	size_t kept = 0;
+
+	vector_for_each(cgroup, &session->cgroups) {
+		if (cgroup_path_below(added.path, cgroup->path)) {
+			close_cgroup(&added);
+			return;
+		}
+	}
+	vector_for_each(cgroup, &session->cgroups) {
+		if (cgroup_path_below(cgroup->path, added.path))
+			close_cgroup(cgroup);
+		else
+			session->cgroups.items[kept++] = *cgroup;
+	}
+	session->cgroups.len = kept;
+	vector_add(&session->cgroups, added);
+}
+
+static int resolve_cgroups(struct session *session, struct error *err)
+{
+	const struct options *options = session->options;
+
+	session->hierarchy = hierarchy_open(err);
+	if (!session->hierarchy && options->cgroups.len)
+		return -1;
+	if (!session->hierarchy)
+		diagnose(&session->diagnostics, "no_hierarchy", AFFECTS_CGROUPS, 1,
+			 "cgroups that exist already stay unnamed: %s", err->message);
+	for (size_t i = 0; i < options->cgroups.len; i++) {
+		struct target_cgroup cgroup = { 0 };
+
+		if (open_cgroup(session->hierarchy, options->cgroups.items[i], &cgroup, err) < 0)
+			return -1;
+		add_outermost(session, cgroup);
+	}
+	return 0;
+}
+
+int target_resolve(struct session *session, struct error *err)
+{
+	if (resolve_cpus(session, err) < 0 || resolve_processes(session, err) < 0)
+		return -1;
+	return resolve_cgroups(session, err);
+}
+
+void target_release(struct session *session)
+{
+	vector_for_each(cgroup, &session->cgroups)
+		close_cgroup(cgroup);
+	vector_release(&session->cgroups);
+	vector_release(&session->pids);
+	vector_release(&session->cpus);
+	vector_release(&session->online_cpus);
+	hierarchy_free((struct hierarchy *)session->hierarchy);
+}
