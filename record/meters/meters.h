@@ -1,6 +1,21 @@
+/*
+ * Meters measure what samples cannot: counts, sleeps, waits, throttling and the lives of cgroups.
+ * Each is an add-on of the session. One that the user asked for fails the recording if it cannot
+ * work; one that is on by default leaves a caveat instead.
+ */
 #pragma once
 
 #include "record/session.h"
 
 /* Adds to the session what its options ask for. */
 int meters_join(struct session *session, struct error *err);
+
+int counts_join(struct session *session, struct error *err);
+int offcpu_join(struct session *session, struct error *err);
+int waits_join(struct session *session, struct error *err);
+void throttling_join(struct session *session);
+void lifetimes_join(struct session *session);
+
+/* A diagnostic that holds for the whole recording, and so goes into each of its files. */
+void caveat_add(struct session *session, const char *name, const char *affects, const char *format,
+		...) PRINTF(4);

@@ -1,0 +1,178 @@
+/*
+ * Counts per cgroup, from one event per CPU that all cgroups share.
+ *
+ * A CPU has an owner: the cgroup that runs on it, or the idle task. Whenever the owner changes, the
+ * counters are read and their growth is charged to the outgoing owner alone. A switch between tasks
+ * of one cgroup reads nothing.
+ */
+#include "bpf/counts.h"
+#include "bpf/selection.h"
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+const volatile __u32 nr_counters = 0;
+const volatile __u8 late_ticks[MAX_BPF_COUNTERS] = {};
+/* Whether the kernel lets us call bpf_perf_event_read_value(). */
+const volatile bool timed = false;
+
+__u64 losses[NR_COUNT_LOSSES];
+
+struct cpu_state {
+	struct count_key owner;
+	bool owner_selected;
+	__u64 task; /* the address of the one last seen to run */
+	struct reading last[MAX_BPF_COUNTERS];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct cpu_state);
+} cpu_states SEC(".maps");
+
+/* At cpu * nr_counters + counter. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(int));
+} events SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(key_size, sizeof(struct count_key));
+} totals SEC(".maps");
+
+static __always_inline struct cpu_state *this_cpu(void)
+{
+	__u32 zero = 0;
+
+	return bpf_map_lookup_elem(&cpu_states, &zero);
+}
+
+static __always_inline struct reading *totals_of(const struct count_key *owner)
+{
+	static const struct reading zeros[MAX_BPF_COUNTERS];
+	struct reading *found = bpf_map_lookup_elem(&totals, owner);
+
+	if (found)
+		return found;
+	if (bpf_map_update_elem(&totals, owner, zeros, BPF_NOEXIST))
+		__sync_fetch_and_add(&losses[COUNT_MAP_FULL], 1);
+	return bpf_map_lookup_elem(&totals, owner);
+}
+
+static __always_inline long read_counter(__u32 index, struct reading *reading)
+{
+	if (timed)
+		return bpf_perf_event_read_value(&events, index, (void *)reading, sizeof(*reading));
+
+	__s64 value = bpf_perf_event_read(&events, index);
+
+	*reading = (struct reading){ .value = value };
+	return value < 0 ? value : 0;
+}
+
+/* `pending` has a bit for each enum late_tick that is about to happen. */
+static __noinline void charge_owner(struct cpu_state *cpu, __u32 pending)
+{
+	struct reading *total = cpu->owner_selected ? totals_of(&cpu->owner) : NULL;
+
+	for (__u32 i = 0; i < nr_counters; i++) {
+		struct reading now, *last = &cpu->last[i];
+		long failure = read_counter(cpu->owner.cpu * nr_counters + i, &now);
+
+		if (failure) {
+			/* On a machine with two kinds of core, an event may exist on one only. */
+			if (failure != -ENOENT)
+				__sync_fetch_and_add(&losses[COUNT_UNREADABLE], 1);
+			continue;
+		}
+		now.value += pending >> late_ticks[i] & 1;
+		if (now.value < last->value)
+			now.value = last->value;
+		barrier_var(total); /* or clang adds the offset before the check for NULL */
+		if (total) {
+			total[i].value += now.value - last->value;
+			total[i].enabled_ns += now.enabled_ns - last->enabled_ns;
+			total[i].running_ns += now.running_ns - last->running_ns;
+		}
+		*last = now;
+	}
+}
+
+static __noinline void set_owner(struct cpu_state *cpu, const struct task_struct *task)
+{
+	cpu->task = (__u64)task;
+	cpu->owner.cgroup_id = cgroup_id_of(task);
+	cpu->owner.idle = is_idle(task);
+	cpu->owner_selected = cgroup_is_selected(task);
+}
+
+/*
+ * Some kernels keep some switches from BPF. The task that is found running is then a better guess
+ * for the time since the last reading than the one that was last seen to start.
+ */
+static __always_inline void catch_up(struct cpu_state *cpu, const struct task_struct *running)
+{
+	if (cpu->task != (__u64)running) {
+		__sync_fetch_and_add(&losses[COUNT_SWITCH_MISSED], 1);
+		set_owner(cpu, running);
+	}
+}
+
+static __always_inline int hand_over(const struct task_struct *prev, const struct task_struct *next)
+{
+	struct cpu_state *cpu = this_cpu();
+
+	if (!cpu || !cpu->owner.generation)
+		return 0;
+	catch_up(cpu, prev);
+	cpu->task = (__u64)next;
+
+	bool other_cgroup = cgroup_id_of(next) != cpu->owner.cgroup_id;
+
+	if (other_cgroup || is_idle(next) != cpu->owner.idle) {
+		__u32 pending = 1 << TICKS_AFTER_SWITCH | other_cgroup << TICKS_AFTER_CGROUP_SWITCH;
+
+		charge_owner(cpu, prev != next ? pending : 0);
+		set_owner(cpu, next);
+	}
+	return 0;
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(count_switch, bool preempted, struct task_struct *prev, struct task_struct *next)
+{
+	return hand_over(prev, next);
+}
+
+/*
+ * Moving a running task to another cgroup causes no switch, but perf's controller then calls a
+ * function on the task's CPU. The loader attaches this where such calls end.
+ */
+SEC("raw_tp")
+int count_move(void *context)
+{
+	const struct task_struct *current = bpf_get_current_task_btf();
+
+	return hand_over(current, current);
+}
+
+/* The loader runs this on each CPU to end an interval, with the next one's generation. */
+SEC("raw_tp")
+int count_interval(struct bpf_raw_tracepoint_args *context)
+{
+	const struct task_struct *current = bpf_get_current_task_btf();
+	struct cpu_state *cpu = this_cpu();
+
+	if (!cpu)
+		return 0;
+	if (cpu->owner.generation)
+		catch_up(cpu, current);
+	cpu->owner.cpu = bpf_get_smp_processor_id();
+	charge_owner(cpu, 0);
+	set_owner(cpu, current);
+	cpu->owner.generation = context->args[0];
+	return 0;
+}

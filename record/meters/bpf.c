@@ -1,0 +1,136 @@
+#include "record/meters/bpf.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <sys/param.h>
+
+enum { MAX_SUMS = 1 << 18, SUMS_PER_BATCH = 1024, ITERATOR_READ_SIZE = 1 << 15 };
+
+static int __attribute__((format(printf, 2, 0)))
+print_log(enum libbpf_print_level level, const char *format, va_list args)
+{
+	return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, args);
+}
+
+void bpf_set_up_log(void)
+{
+	libbpf_set_print(getenv("CGREC_BPF_LOG") ? print_log : NULL);
+}
+
+int fail_bpf(struct error *err, const char *step)
+{
+	int cause = errno;
+	const char *remedy = "CGREC_BPF_LOG=1 shows why";
+
+	if (cause == EPERM)
+		remedy = "run as root, or with CAP_BPF and CAP_PERFMON";
+	else if (cause == EMFILE)
+		remedy = "raise `ulimit -n`";
+	else if (access("/sys/kernel/btf/vmlinux", R_OK) < 0)
+		remedy = "it takes a kernel with CONFIG_DEBUG_INFO_BTF, and /sys mounted";
+	fail(err, "cannot %s a BPF program: %s (%s)", step, strerror(cause), remedy);
+	err->code = cause;
+	return -1;
+}
+
+int bpf_add_to_set(const struct bpf_map *set, uint64_t member, struct error *err)
+{
+	const uint8_t present = 1;
+
+	if (bpf_map_update_elem(bpf_map__fd(set), &member, &present, BPF_ANY) < 0)
+		return fail_bpf(err, "set up");
+	return 0;
+}
+
+int bpf_load_selected(struct bpf_object_skeleton *skeleton, struct selection_maps maps,
+		      const struct session *session, struct error *err)
+{
+	const cpu_list *cpus = &session->options->cpus;
+
+	*maps.constants = (struct selection){
+		.hierarchy = session->hierarchy ? session->hierarchy->number : 0,
+		.by_cgroup = session->cgroups.len > 0,
+		.by_cpu = cpus->len > 0,
+	};
+	bpf_map__set_max_entries(maps.cgroups, MAX(session->cgroups.len, 1));
+	bpf_map__set_max_entries(maps.cpus, MAX(cpus->len, 1));
+	if (bpf_object__load_skeleton(skeleton) < 0)
+		return fail_bpf(err, "load");
+	vector_for_each(cgroup, &session->cgroups)
+		if (bpf_add_to_set(maps.cgroups, cgroup->id, err) < 0)
+			return -1;
+	vector_for_each(cpu, cpus)
+		if (bpf_add_to_set(maps.cpus, *cpu, err) < 0)
+			return -1;
+	return 0;
+}
+
+uint32_t bpf_sums_capacity(const struct session *session, uint32_t per_cpu)
+{
+	return MIN(session->cpus.len * per_cpu, MAX_SUMS);
+}
+
+int bpf_run_on_cpus(const struct bpf_program *program, const cpu_list *cpus, uint64_t argument,
+		    struct error *err)
+{
+	vector_for_each(cpu, cpus) {
+		struct bpf_test_run_opts run = { .sz = sizeof(run),
+						 .ctx_in = &argument,
+						 .ctx_size_in = sizeof(argument),
+						 .flags = BPF_F_TEST_RUN_ON_CPU,
+						 .cpu = *cpu };
+
+		if (bpf_prog_test_run_opts(bpf_program__fd(program), &run) < 0 && errno != ENXIO)
+			return fail_bpf(err, "run");
+	}
+	return 0;
+}
+
+int bpf_take_sums(const struct bpf_map *map, generation_t current, bpf_sum_visitor *visit,
+		  void *context, struct error *err)
+{
+	size_t key_size = bpf_map__key_size(map), value_size = bpf_map__value_size(map);
+	AUTO_FREE char *keys = xreallocarray(NULL, SUMS_PER_BATCH, key_size);
+	AUTO_FREE char *values = xreallocarray(NULL, SUMS_PER_BATCH, value_size);
+	uint32_t bucket = 0;
+
+	for (bool more = true; more;) {
+		uint32_t count = SUMS_PER_BATCH, taken = 0;
+
+		more = !bpf_map_lookup_batch(bpf_map__fd(map), &bucket, &bucket, keys, values,
+					     &count, NULL);
+		if (!more && errno != ENOENT)
+			return fail_bpf(err, "read from");
+		for (uint32_t i = 0; i < count; i++) {
+			const void *key = keys + i * key_size;
+
+			if (*(const generation_t *)key == current)
+				continue;
+			visit(context, key, values + i * value_size);
+			memmove(keys + taken++ * key_size, key, key_size);
+		}
+		if (taken && bpf_map_delete_batch(bpf_map__fd(map), keys, &taken, NULL) < 0)
+			return fail_bpf(err, "read from");
+	}
+	return 0;
+}
+
+int bpf_visit_tasks(const struct bpf_link *iterator, byte_vector *output, struct error *err)
+{
+	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(iterator));
+
+	if (fd < 0)
+		return fail_bpf(err, "run");
+	for (;;) {
+		vector_reserve(output, ITERATOR_READ_SIZE);
+
+		ssize_t size = read(fd, output->items + output->len, ITERATOR_READ_SIZE);
+
+		if (size == 0)
+			return 0;
+		if (size > 0)
+			output->len += size;
+		else if (errno != EAGAIN && errno != EINTR)
+			return fail_bpf(err, "run");
+	}
+}

@@ -1,0 +1,124 @@
+/* The loader of bpf/lifetimes.bpf.c. */
+#include "bpf/lifetimes.h"
+
+#include <lifetimes.skel.h>
+
+#include "record/meters/bpf.h"
+#include "record/meters/meters.h"
+
+struct lifetimes {
+	struct addon addon;
+	struct session *session;
+	struct lifetimes_bpf *bpf;
+	struct ring_buffer *changes;
+	VECTOR(struct lifetime_row) rows;
+	uint64_t start_ns;
+};
+
+static int take_change(void *context, void *message, size_t size)
+{
+	struct lifetimes *lifetimes = context;
+	const struct cgroup_change *change = message;
+	bool path_is_whole = size < offsetof(struct cgroup_change, path) + TRACED_PATH_SIZE;
+	struct session *session = lifetimes->session;
+
+	if (change->kind == CGROUP_RENAMED) {
+		if (path_is_whole)
+			session_rename_cgroup(session, change->cgroup_id, change->path,
+					      change->time_ns);
+		else
+			diagnose(
+				&session->diagnostics, "renames_lost", AFFECTS_CGROUPS, 1,
+				"a cgroup keeps its old name, since the kernel cut the new one: %s",
+				change->path);
+		return 0;
+	}
+	if (path_is_whole)
+		session_name_cgroup(session, change->cgroup_id, change->path);
+	if (change->time_ns >= lifetimes->start_ns)
+		vector_add(
+			&lifetimes->rows,
+			(struct lifetime_row){
+				.cgroup_id = change->cgroup_id,
+				.created_ns = change->kind == CGROUP_CREATED ? change->time_ns : 0,
+				.removed_ns = change->kind == CGROUP_REMOVED ? change->time_ns : 0,
+			});
+	return 0;
+}
+
+static int lifetimes_start(struct addon *addon, uint64_t start_ns, struct error *err)
+{
+	(void)err;
+	container_of(addon, struct lifetimes, addon)->start_ns = start_ns;
+	return 0;
+}
+
+static void lifetimes_drained(struct addon *addon)
+{
+	ring_buffer__consume(container_of(addon, struct lifetimes, addon)->changes);
+}
+
+static int lifetimes_flush(struct addon *addon, uint64_t start_ns, uint64_t end_ns,
+			   struct error *err)
+{
+	struct lifetimes *lifetimes = container_of(addon, struct lifetimes, addon);
+	struct session *session = lifetimes->session;
+
+	(void)err;
+	lifetimes_drained(addon);
+	writer_note_rows(session->writer, NOTE_LIFETIMES, start_ns, end_ns, lifetimes->rows.items,
+			 lifetimes->rows.len, sizeof(struct lifetime_row));
+	lifetimes->rows.len = 0;
+	diagnose(
+		&session->diagnostics, "lifetimes_lost", AFFECTS_CGROUPS,
+		bpf_take_tally(&lifetimes->bpf->bss->lost_changes),
+		"cgroups came and went faster than cgrec could follow; some creation and removal times are unknown");
+	return 0;
+}
+
+static void lifetimes_free(struct addon *addon)
+{
+	struct lifetimes *lifetimes = container_of(addon, struct lifetimes, addon);
+
+	ring_buffer__free(lifetimes->changes);
+	lifetimes_bpf__destroy(lifetimes->bpf);
+	vector_release(&lifetimes->rows);
+	free(lifetimes);
+}
+
+static int load(struct lifetimes *lifetimes, struct error *err)
+{
+	const struct hierarchy *hierarchy = lifetimes->session->hierarchy;
+	struct lifetimes_bpf *bpf = lifetimes->bpf = lifetimes_bpf__open();
+
+	if (!bpf)
+		return fail_bpf(err, "open");
+	bpf->rodata->hierarchy = hierarchy ? hierarchy->number : 0;
+	if (lifetimes_bpf__load(bpf) < 0)
+		return fail_bpf(err, "load");
+	lifetimes->changes =
+		ring_buffer__new(bpf_map__fd(bpf->maps.changes), take_change, lifetimes, NULL);
+	if (!lifetimes->changes || lifetimes_bpf__attach(bpf) < 0)
+		return fail_bpf(err, "attach");
+	return 0;
+}
+
+void lifetimes_join(struct session *session)
+{
+	static const struct addon_ops ops = { .start = lifetimes_start,
+					      .drained = lifetimes_drained,
+					      .flush = lifetimes_flush,
+					      .free = lifetimes_free };
+	struct lifetimes *lifetimes = NEW(struct lifetimes);
+	struct error err;
+
+	lifetimes->addon.ops = &ops;
+	lifetimes->session = session;
+	if (load(lifetimes, &err) == 0) {
+		session_add_addon(session, &lifetimes->addon);
+		return;
+	}
+	lifetimes_free(&lifetimes->addon);
+	caveat_add(session, "lifetimes_missing", AFFECTS_NOTHING,
+		   "removals and renames of cgroups are not recorded: %s", err.message);
+}
