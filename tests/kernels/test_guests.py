@@ -1,0 +1,78 @@
+"""The scenarios on other kernels and cgroup layouts: one boot for each pair."""
+import functools
+import itertools
+
+import pytest
+
+from e2e.test_scenarios import TestCounts, TestMainJob, TestOffCpu, TestWaits  # noqa: F401
+from kernels.guest import run_in_guest
+from support.scenarios import MS, Outcome, assert_near, counted, slept
+
+SCENARIOS = ["main_job", "short_lives", "moves", "no_switch", "both_ways", "sleeps", "neighbours",
+             "quota", "container", "offline_cpu"]
+SERIES = ["6.1", "6.12"]
+
+JOB = """
+for name in {names}; do
+    export PARENT=/$name
+    mkdir -p $name $CGROUPS$PARENT $CPU_CGROUPS$PARENT
+    (cd $name && exec sh -eu /scenarios/$name.sh >log 2>&1) || touch $name/failed
+done
+"""
+
+
+def outcome_in(results, name):
+    outcome = Outcome(results / name, f"/{name}", results / "home")
+    assert not (outcome.folder / "failed").exists(), outcome.text("log")
+    return outcome
+
+
+@pytest.fixture(scope="module")
+def boot(tmp_path_factory):
+    """Runs all scenarios in a guest, once however many tests ask for it."""
+    @functools.cache
+    def outcomes_of(series, layout):
+        names = ["rename"] * (layout == "v1") + SCENARIOS
+        results = run_in_guest(series, JOB.format(names=" ".join(names)),
+                               tmp_path_factory.mktemp(f"{series}-{layout}-"), layout)
+        return functools.partial(outcome_in, results)
+
+    return outcomes_of
+
+
+@pytest.fixture(scope="module", params=itertools.product(SERIES, ("v2", "v1")), ids="-".join)
+def scenario(boot, request):
+    return boot(*request.param)
+
+
+@pytest.mark.parametrize("series", SERIES)
+def test_a_rename_reaches_the_descendants(boot, series):
+    rename = boot(series, "v1")("rename")
+    db = rename.load()
+    assert db.rows("SELECT path, recorded_path FROM cgroups WHERE path GLOB '*/child'") == [
+        (rename.path("after/child"), rename.path("before/child"))]
+    assert counted(db)[rename.path("after/child")] > 200 * MS
+
+
+def test_a_program_of_a_dead_container_is_named(scenario, home):
+    container = scenario("container")
+    query = """SELECT count(symbol), count(*), sum(symbol = 'spin') FROM samples
+               WHERE comm = 'server' AND event != 'offcpu-time' AND ip > 0
+                   AND cgroup GLOB '/container/docker-*.scope'"""
+    db = container.load()
+    ((named, total, spinning),) = db.rows(query)
+    print(f"{named} of {total} user samples are named")
+    assert total > 100 and named >= 0.99 * total and spinning >= 0.9 * total
+    (path,) = db.column("SELECT path FROM cgroups WHERE container_id GLOB '0123456789abcdef*'")
+    assert counted(db)[path] > 750 * MS and slept(db, "nap")[path] > 290 * MS
+
+    container.env["HOME"] = str(home)
+    assert not container.load().rows(query)[0][2], "the names came from the kept file alone"
+
+
+@pytest.mark.parametrize("name", ["during", "without"])
+def test_an_offline_cpu_is_passed_over(scenario, name):
+    offline = scenario("offline_cpu")
+    db, path = offline.load(name), offline.path(name)
+    assert db.value("SELECT complete FROM recordings")
+    assert_near(path, counted(db)[path], offline.numbers("usage")[path], 0.05)
