@@ -1,9 +1,14 @@
 #include "analyze/export/calls.h"
 
+#include "base/text.h"
+
 typedef VECTOR(uint32_t) number_vector;
 
+/* Names are numbered in their order, so that paths are hashed and compared as integers. */
 struct naming {
-	struct map ranks; /* from a name to its index in calls.names */
+	root_namer *name_root;
+	enum name_identity identity;
+	struct map ranks; /* from a struct call_name, whose texts are interned, to its number */
 	number_vector of_frame, of_root, of_thread; /* the last two by origin */
 };
 
@@ -15,51 +20,61 @@ static void naming_release(struct naming *naming)
 	vector_release(&naming->of_thread);
 }
 
-static const char *name_thread(const struct origin *origin)
+static struct call_name root_name(const struct naming *naming, const struct origin *origin)
 {
-	return origin->comm && *origin->comm ? origin->comm : "[unknown]";
+	return (struct call_name){ .text = naming->name_root ? naming->name_root(origin) : "" };
 }
 
-static void add_name(struct calls *calls, struct naming *naming, const char *name)
+static struct call_name thread_name(const struct origin *origin)
 {
-	bool added;
+	const char *text = origin->comm && *origin->comm ? origin->comm : "[unknown]";
 
-	map_get(&naming->ranks, name, strlen(name), &added);
-	if (added)
-		vector_add(&calls->names, name);
+	return (struct call_name){ .text = text, .kind = "thread" };
 }
 
-static uint32_t *rank_of(const struct naming *naming, const char *name)
+static struct call_name symbol_name(const struct naming *naming, const struct stored_symbol *symbol)
 {
-	return map_find(&naming->ranks, name, strlen(name));
+	struct call_name name = { .text = symbol->label };
+
+	if (naming->identity == NAMES_BY_BINARY && symbol->binary) {
+		name.kind = symbol->binary->kind;
+		/* Each process has a JIT map of its own, but their functions belong together. */
+		name.dso = text_equal(name.kind, "jit") ? NULL : symbol->binary->dso;
+	}
+	return name;
 }
 
-static int compare_names(const void *a, const void *b)
+static uint32_t *rank_of(struct naming *naming, struct call_name name)
 {
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
+	return map_get(&naming->ranks, &name, sizeof(name), NULL);
 }
 
-/* Numbers all names in their order, so that paths are hashed and compared as integers. */
-static void rank_names(struct calls *calls, struct naming *naming, struct profile *profile,
-		       root_namer *name_root)
+static int compare_names(const void *left, const void *right)
+{
+	const struct call_name *a = left, *b = right;
+
+	return strcmp(a->text, b->text) ?: strcmp(a->dso ?: "", b->dso ?: "");
+}
+
+static void rank_names(struct calls *calls, struct naming *naming, struct profile *profile)
 {
 	vector_for_each(symbol, &profile->stacks->symbols)
-		add_name(calls, naming, symbol->label);
+		rank_of(naming, symbol_name(naming, symbol));
 	vector_for_each(origin, &profile->origins) {
-		add_name(calls, naming, name_thread(origin));
-		if (name_root)
-			add_name(calls, naming, name_root(origin));
+		rank_of(naming, root_name(naming, origin));
+		rank_of(naming, thread_name(origin));
 	}
+	map_for_each(uint32_t, rank, &naming->ranks)
+		vector_add(&calls->names, *(const struct call_name *)map_key(&naming->ranks, rank));
 	vector_sort(&calls->names, compare_names);
 	for (size_t i = 0; i < calls->names.len; i++)
 		*rank_of(naming, calls->names.items[i]) = i;
 
 	vector_for_each(frame, &profile->stacks->frames)
-		vector_add(&naming->of_frame, *rank_of(naming, frame->symbol->label));
+		vector_add(&naming->of_frame, *rank_of(naming, symbol_name(naming, frame->symbol)));
 	vector_for_each(origin, &profile->origins) {
-		vector_add(&naming->of_thread, *rank_of(naming, name_thread(origin)));
-		if (name_root)
-			vector_add(&naming->of_root, *rank_of(naming, name_root(origin)));
+		vector_add(&naming->of_root, *rank_of(naming, root_name(naming, origin)));
+		vector_add(&naming->of_thread, *rank_of(naming, thread_name(origin)));
 	}
 }
 
@@ -96,14 +111,17 @@ static int compare_paths(const void *left, const void *right)
 						COMPARE(a->depth, b->depth);
 }
 
-struct calls calls_of(struct profile *profile, root_namer *name_root)
+struct calls calls_of(struct profile *profile, root_namer *name_root, enum name_identity identity)
 {
 	struct calls calls = { .storage = MAP_OF(struct call_path) };
-	SCOPED(naming_release) struct naming naming = { .ranks = MAP_OF(uint32_t) };
+	SCOPED(naming_release)
+	struct naming naming = { .name_root = name_root,
+				 .identity = identity,
+				 .ranks = MAP_OF(uint32_t) };
 	SCOPED(vector_release) number_vector names = { 0 };
 	const uint32_t *links = profile->stacks->links.items;
 
-	rank_names(&calls, &naming, profile, name_root);
+	rank_names(&calls, &naming, profile);
 	vector_for_each(tally, &profile->tallies) {
 		const struct stored_stack *stack = stacks_find(profile->stacks, tally->stack_id);
 

@@ -6,6 +6,12 @@
 
 #include "analyze/export/profile.h"
 
+struct call_name {
+	const char *text;
+	/* NULL unless names are told apart by binary. The kind is a binary's, or "thread". */
+	const char *dso, *kind;
+};
+
 struct call_path {
 	const uint32_t *names; /* indexes into calls.names, outermost first */
 	size_t depth;
@@ -14,17 +20,19 @@ struct call_path {
 };
 
 struct calls {
-	VECTOR(const char *) names; /* distinct and sorted */
+	VECTOR(struct call_name) names; /* distinct and sorted */
 	VECTOR(struct call_path *) paths; /* in dictionary order */
 	VECTOR(struct call_path *) path_of_tally; /* parallel to profile.tallies */
 	struct map storage;
 };
 
-/* What to put before the thread's name. The text must last as long as the profile. */
+/* What to put before the thread's name. Equal texts must be one pointer, which lasts. */
 typedef const char *root_namer(const struct origin *origin);
 
+enum name_identity { NAMES_BY_TEXT, NAMES_BY_BINARY };
+
 /* `name_root` may be NULL. The result borrows texts from the profile. */
-struct calls calls_of(struct profile *profile, root_namer *name_root);
+struct calls calls_of(struct profile *profile, root_namer *name_root, enum name_identity identity);
 void calls_release(struct calls *calls);
 
 /* How many names two paths start with in common. */

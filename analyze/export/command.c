@@ -18,6 +18,8 @@ static const struct format {
 	const char *affected_by; /* the diagnostics to mention */
 	const char *summary;
 } formats[] = {
+	{ "html", export_html, NOT_FOR_TERMINALS, STACKS " " AFFECTS_WAITS,
+	  "one page with cgroups, timeline, flame graph and waits" },
 	{ "folded", export_folded, FOR_ANYWHERE, STACKS,
 	  "a line a stack, with the cgroup at its root, for flame graph tools" },
 	{ "pprof", export_pprof, NOT_FOR_TERMINALS, STACKS,

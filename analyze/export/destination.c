@@ -12,11 +12,12 @@ static bool is_file(const struct stat *file, const char *path)
 	       file->st_ino == other.st_ino;
 }
 
-/* A new file is private, like the recording that it tells of; `old` keeps its permissions. */
-static FILE *open_draft(struct destination *destination, const struct stat *old)
+/* A new file is private, like the recording that it tells of; `existing` keeps its permissions. */
+static FILE *open_draft(struct destination *destination, const struct stat *existing)
 {
 	/* Through realpath(), a link stays a link. */
-	destination->path = old ? realpath(destination->name, NULL) : xstrdup(destination->name);
+	destination->path =
+		existing ? realpath(destination->name, NULL) : xstrdup(destination->name);
 	if (!destination->path)
 		return NULL;
 
@@ -26,7 +27,7 @@ static FILE *open_draft(struct destination *destination, const struct stat *old)
 	if (fd < 0)
 		return NULL;
 	destination->draft_path = TAKE(draft_path);
-	if (old && fchmod(fd, old->st_mode & ACCESSPERMS) < 0)
+	if (existing && fchmod(fd, existing->st_mode & ACCESSPERMS) < 0)
 		return NULL;
 	return fdopen(TAKE_FD(fd), "w");
 }
@@ -35,20 +36,20 @@ struct destination *destination_open(const char *path, const char *database, str
 {
 	AUTO(destination_free) struct destination *destination = NEW(struct destination);
 	bool is_stdout = !path || text_equal(path, "-");
-	struct stat old;
-	bool exists = (is_stdout ? fstat(STDOUT_FILENO, &old) : stat(path, &old)) == 0;
+	struct stat existing;
+	bool exists = (is_stdout ? fstat(STDOUT_FILENO, &existing) : stat(path, &existing)) == 0;
 
 	destination->name = is_stdout ? "the output" : path;
-	if (exists && is_file(&old, database)) {
+	if (exists && is_file(&existing, database)) {
 		fail_usage(err, "%s is the database; name another file with -o", destination->name);
 		return NULL;
 	}
 	if (is_stdout)
 		destination->stream = stdout;
-	else if (exists && !S_ISREG(old.st_mode))
+	else if (exists && !S_ISREG(existing.st_mode))
 		destination->stream = fopen(path, "w");
 	else
-		destination->stream = open_draft(destination, exists ? &old : NULL);
+		destination->stream = open_draft(destination, exists ? &existing : NULL);
 	if (!destination->stream) {
 		fail_errno(err, "cannot write %s", path);
 		return NULL;

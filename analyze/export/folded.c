@@ -66,7 +66,7 @@ static void write_line(struct folder *folder, const struct call_path *path)
 		byte_vector *name = &folder->escaped[path->names[i]];
 
 		if (!name->len)
-			append_escaped(name, folder->calls->names.items[path->names[i]]);
+			append_escaped(name, folder->calls->names.items[path->names[i]].text);
 		vector_append(&folder->line, name->items, name->len);
 		vector_add(&folder->line, i + 1 < path->depth ? ';' : ' ');
 	}
@@ -93,7 +93,8 @@ int export_folded(const struct export_request *request, struct error *err)
 		return -1;
 
 	SCOPED(calls_release)
-	struct calls calls = calls_of(profile, request->root_paths ? name_by_path : name_by_label);
+	struct calls calls = calls_of(profile, request->root_paths ? name_by_path : name_by_label,
+				      NAMES_BY_TEXT);
 	SCOPED(folder_release)
 	struct folder folder = { .request = request,
 				 .calls = &calls,
