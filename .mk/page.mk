@@ -21,4 +21,4 @@ linters: lint-js
 lint-js: export NODE_PATH = /usr/share/nodejs
 lint-js:
 	@tsc -p $(PAGE)/jsconfig.json
-	@eslint $(PAGE)
+	@eslint --format unix $(PAGE)

@@ -44,7 +44,8 @@ class FlameView {
   render() {
     const { profile, weights, top, marked, choice } = this.page;
     const whole = weights.total[0];
-    const pruned = profile.weightMarked(weights, 0, profile.data.names.map(([, kind]) => kind === "pruned"));
+    const isCut = profile.data.names.map(([, kind]) => kind === "pruned");
+    const pruned = profile.weightMarked(weights, 0, isCut);
     byId("selection", HTMLOutputElement).value = [
       choice.group.label, this.page.format(whole), formatPlural(weights.samples[0], "sample"),
       ...pruned ? [`${formatShare(pruned, whole)} cut short by pruning`] : [],
@@ -214,7 +215,7 @@ class FlameView {
  */
 function variationOf(text) {
   let hash = 0;
-  for (let at = 0; at < Math.min(text.length, 40); at++) hash = (hash * 31 + text.charCodeAt(at)) % 1009;
+  for (const letter of text.slice(0, 40)) hash = (hash * 31 + letter.charCodeAt(0)) % 1009;
   return hash / 504 - 1;
 }
 

@@ -52,8 +52,9 @@ function notesOf({ recordings, diagnostics, frames, prunedFrames, waits, allWait
   }
   if (waitCount > waits.length) {
     const kept = waits.reduce((sum, [, , , , , wait]) => sum + wait, 0);
-    notes.push([`${formatInteger(waitCount - waits.length)} of ${formatPlural(waitCount, "wait")} pruned`,
-      `The shortest are left out: ${formatShare(waitTime - kept, waitTime)} of the time. ${narrower}`]);
+    const share = formatShare(waitTime - kept, waitTime);
+    notes.push([`${formatPlural(waitCount - waits.length, "wait")} pruned`,
+      `The shortest are left out, which are ${share} of the time waited. ${narrower}`]);
   }
   return notes;
 }

@@ -1,5 +1,5 @@
-// The page's one piece of state, the reader's choice. Views change it through choose() and are drawn
-// from it. It is kept in the address, so Back undoes a step and a link shows others the same view.
+// The page's one piece of state, the reader's choice. Views change it through choose() and are
+// drawn from it. It is kept in the address, so Back undoes a step and a link shows the same view.
 
 /**
  * @typedef {object} Choice

@@ -35,7 +35,8 @@ function fillTable(id, items, rowOf, ifEmpty) {
   const left = items.length - TABLE_ROWS;
   body.replaceChildren(...items.slice(0, TABLE_ROWS).map(rowOf));
   if (items.length && left <= 0) return;
-  const remark = element("td", "quiet", items.length ? `and ${formatInteger(left)} smaller` : ifEmpty);
+  const text = items.length ? `and ${formatInteger(left)} smaller` : ifEmpty;
+  const remark = element("td", "quiet", text);
   remark.colSpan = /** @type {HTMLTableElement} */ (body.parentElement).rows[0].cells.length;
   body.append(element("tr", "", remark));
 }
@@ -73,10 +74,12 @@ function sumWaits({ profile, hierarchy, choice, keys }) {
   /** @type {Map<string, {key: number, cause: string, other: ?number, wait: number}>} */
   const sums = new Map();
   for (const [key, cause, other, start, end, wait] of profile.data.waits) {
-    if (end <= from || start >= to || !(keys.has(key) || (other !== null && keys.has(other)))) continue;
+    const isInvolved = keys.has(key) || (other !== null && keys.has(other));
+    if (!isInvolved || end <= from || start >= to) continue;
     const id = `${idOf(key)} ${cause} ${idOf(other)}`;
     const sum = sums.get(id) || { key, cause, other, wait: 0 };
-    sum.wait += end > start ? wait * (Math.min(end, to) - Math.max(start, from)) / (end - start) : wait;
+    const overlap = Math.min(end, to) - Math.max(start, from);
+    sum.wait += end > start ? wait * overlap / (end - start) : wait;
     sums.set(id, sum);
   }
   return [...sums.values()].sort((a, b) => b.wait - a.wait);
@@ -95,5 +98,5 @@ function renderWaits(page) {
     const isNamed = cause === "neighbour" && other !== null;
     const culprit = isNamed ? nameOf(other) : element("span", "quiet", WAIT_CAUSES[cause] || cause);
     return tableRow(wait / waits[0].wait, [nameOf(key), culprit], [formatDuration(wait)]);
-  }, page.profile.data.waits.length ? "No waits here." : "No waits were recorded; cgrec --waits records them.");
+  }, page.profile.data.waits.length ? "No waits here." : "None here; cgrec --waits records them.");
 }

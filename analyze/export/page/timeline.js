@@ -39,7 +39,8 @@ class TimelineView {
   /** After a change of event or group. Colours go by the whole recording, so a range keeps them. */
   sum() {
     const { profile, hierarchy, choice, keys } = this.page;
-    const runs = profile.runsIn(choice.event, [0, this.axis.count]).filter((run) => keys.has(run.key));
+    const runs = profile.runsIn(choice.event, [0, this.axis.count])
+      .filter((run) => keys.has(run.key));
     /** @type {Map<Group, number>} */
     const totals = new Map();
     for (const run of runs) {
@@ -77,12 +78,16 @@ class TimelineView {
   scale() {
     const { profile, choice } = this.page;
     const [name, unit] = profile.data.events[choice.event];
-    const length = (/** @type {number} */ slice) => profile.timeOf(slice + 1) - profile.timeOf(slice);
     if (name === OFF_CPU) {
-      return { caption: "time asleep, counted where each sleep ends", per: () => 1, format: formatDuration };
+      const caption = "time asleep, counted where each sleep ends";
+      return { caption, per: () => 1, format: formatDuration };
     }
-    if (unit === "ns") return { caption: "CPUs in use", per: length, format: formatCount };
-    return { caption: `${name} per second`, per: (slice) => length(slice) / SECOND, format: formatCount };
+    const [caption, period] = unit === "ns" ? ["CPUs", 1] : [`${name} per second`, SECOND];
+    return {
+      caption,
+      per: (slice) => (profile.timeOf(slice + 1) - profile.timeOf(slice)) / period,
+      format: formatCount,
+    };
   }
 
   /** @param {number} ns */
@@ -126,7 +131,7 @@ class TimelineView {
     const floor = height - PLOT.bottom;
     if (!this.series.length) {
       pen.fillStyle = themeValue("--quiet");
-      pen.fillText(this.isTimed ? "No samples here." : "These samples have no times.", 10, height / 2);
+      pen.fillText(this.isTimed ? "No samples here." : "No samples with a time.", 10, height / 2);
       return;
     }
     const { per, format } = this.scale();

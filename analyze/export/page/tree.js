@@ -61,7 +61,8 @@ class TreeView {
    */
   rowsFrom(group, level) {
     const shown = this.open.get(group) || 0;
-    const below = group.children.slice(0, shown).flatMap((child) => this.rowsFrom(child, level + 1));
+    const below = group.children.slice(0, shown)
+      .flatMap((child) => this.rowsFrom(child, level + 1));
     const hidden = shown && group.children.length - shown;
     if (hidden > 0) {
       below.push({ group, level: level + 1, name: `${formatInteger(hidden)} more…`, hidden });
@@ -103,8 +104,8 @@ class TreeView {
   renderRow({ group, level, name, hidden }, index) {
     const { page } = this;
     const twisty = element("span", "twisty");
-    const isQuiet = hidden || !group.weight;
-    const item = element("div", isQuiet ? "row quiet" : "row", twisty, element("span", "name", name));
+    const item = element("div", "row", twisty, element("span", "name", name));
+    item.classList.toggle("quiet", Boolean(hidden) || !group.weight);
     item.setAttribute("role", "treeitem");
     item.setAttribute("aria-level", String(level + 1));
     item.style.setProperty("--level", String(level));
