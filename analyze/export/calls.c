@@ -9,15 +9,15 @@ struct naming {
 	root_namer *name_root;
 	enum name_identity identity;
 	struct map ranks; /* from a struct call_name, whose texts are interned, to its number */
-	number_vector of_frame, of_root, of_thread; /* the last two by origin */
+	uint32_t *of_frame, *of_root, *of_thread; /* the last two by origin */
 };
 
 static void naming_release(struct naming *naming)
 {
 	map_clear(&naming->ranks);
-	vector_release(&naming->of_frame);
-	vector_release(&naming->of_root);
-	vector_release(&naming->of_thread);
+	free(naming->of_frame);
+	free(naming->of_root);
+	free(naming->of_thread);
 }
 
 static struct call_name root_name(const struct naming *naming, const struct origin *origin)
@@ -70,11 +70,18 @@ static void rank_names(struct calls *calls, struct naming *naming, struct profil
 	for (size_t i = 0; i < calls->names.len; i++)
 		*rank_of(naming, calls->names.items[i]) = i;
 
-	vector_for_each(frame, &profile->stacks->frames)
-		vector_add(&naming->of_frame, *rank_of(naming, symbol_name(naming, frame->symbol)));
-	vector_for_each(origin, &profile->origins) {
-		vector_add(&naming->of_root, *rank_of(naming, root_name(naming, origin)));
-		vector_add(&naming->of_thread, *rank_of(naming, thread_name(origin)));
+	const struct stacks *stacks = profile->stacks;
+
+	naming->of_frame = xcalloc(stacks->frames.len, sizeof(uint32_t));
+	naming->of_root = xcalloc(profile->origins.len, sizeof(uint32_t));
+	naming->of_thread = xcalloc(profile->origins.len, sizeof(uint32_t));
+	for (size_t i = 0; i < stacks->frames.len; i++)
+		naming->of_frame[i] =
+			*rank_of(naming, symbol_name(naming, stacks->frames.items[i].symbol));
+	for (size_t i = 0; i < profile->origins.len; i++) {
+		naming->of_root[i] =
+			*rank_of(naming, root_name(naming, &profile->origins.items[i]));
+		naming->of_thread[i] = *rank_of(naming, thread_name(&profile->origins.items[i]));
 	}
 }
 
@@ -127,10 +134,10 @@ struct calls calls_of(struct profile *profile, root_namer *name_root, enum name_
 
 		names.len = 0;
 		if (name_root)
-			vector_add(&names, naming.of_root.items[tally->origin]);
-		vector_add(&names, naming.of_thread.items[tally->origin]);
+			vector_add(&names, naming.of_root[tally->origin]);
+		vector_add(&names, naming.of_thread[tally->origin]);
 		for (size_t depth = stack->depth; depth-- > 0;)
-			vector_add(&names, naming.of_frame.items[links[stack->start + depth]]);
+			vector_add(&names, naming.of_frame[links[stack->start + depth]]);
 
 		struct call_path *path = get_path(&calls, &names);
 
