@@ -56,7 +56,7 @@ static int compare_names(const void *left, const void *right)
 	return strcmp(a->text, b->text) ?: strcmp(a->dso ?: "", b->dso ?: "");
 }
 
-static void rank_names(struct calls *calls, struct naming *naming, struct profile *profile)
+static void rank_names(struct calls *calls, struct naming *naming, const struct profile *profile)
 {
 	vector_for_each(symbol, &profile->stacks->symbols)
 		rank_of(naming, symbol_name(naming, symbol));
@@ -118,7 +118,8 @@ static int compare_paths(const void *left, const void *right)
 						COMPARE(a->depth, b->depth);
 }
 
-struct calls calls_of(struct profile *profile, root_namer *name_root, enum name_identity identity)
+struct calls calls_of(const struct profile *profile, root_namer *name_root,
+		      enum name_identity identity)
 {
 	struct calls calls = { .storage = MAP_OF(struct call_path) };
 	SCOPED(naming_release)

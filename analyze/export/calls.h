@@ -32,7 +32,8 @@ typedef const char *root_namer(const struct origin *origin);
 enum name_identity { NAMES_BY_TEXT, NAMES_BY_BINARY };
 
 /* `name_root` may be NULL. The result borrows texts from the profile. */
-struct calls calls_of(struct profile *profile, root_namer *name_root, enum name_identity identity);
+struct calls calls_of(const struct profile *profile, root_namer *name_root,
+		      enum name_identity identity);
 void calls_release(struct calls *calls);
 
 /* How many names two paths start with in common. */

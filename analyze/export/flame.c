@@ -17,7 +17,7 @@ struct branch {
 };
 
 struct tree {
-	struct profile *profile;
+	const struct profile *profile;
 	struct calls calls;
 	VECTOR(struct branch) branches;
 	VECTOR(uint32_t) branch_of_path;
@@ -188,7 +188,7 @@ static void add_cells(struct flame *flame, struct tree *tree)
 	flame->cells.len = distinct;
 }
 
-struct flame flame_of(struct profile *profile, size_t max_frames)
+struct flame flame_of(const struct profile *profile, size_t max_frames)
 {
 	SCOPED(tree_release)
 	struct tree tree = { .profile = profile,

@@ -34,7 +34,7 @@ struct flame {
 };
 
 /* Keeps at most `max_frames`, and fewer if the cells would be too many for a browser. */
-struct flame flame_of(struct profile *profile, size_t max_frames);
+struct flame flame_of(const struct profile *profile, size_t max_frames);
 void flame_release(struct flame *flame);
 
 /* Whether two cells differ in nothing but their node and weight. */

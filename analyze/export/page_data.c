@@ -137,7 +137,8 @@ static uint64_t common_divisor(uint64_t a, uint64_t b)
 }
 
 /* Sets each event's scale, which divides all its periods: a clock's are then one digit long. */
-static void write_events(FILE *out, struct profile *profile, struct flame *flame, uint64_t *scales)
+static void write_events(FILE *out, const struct profile *profile, const struct flame *flame,
+			 uint64_t *scales)
 {
 	vector_for_each(cell, &flame->cells)
 		scales[cell->event] = common_divisor(cell->weight.period, scales[cell->event]);
@@ -153,7 +154,7 @@ static void write_events(FILE *out, struct profile *profile, struct flame *flame
 	fputs("],\n", out);
 }
 
-static void write_tree(FILE *out, struct flame *flame)
+static void write_tree(FILE *out, const struct flame *flame)
 {
 	fprintf(out, "\"frames\":%zu,\"prunedFrames\":%zu,\n\"names\":[", flame->nr_frames,
 		flame->nr_pruned);
@@ -173,7 +174,7 @@ static void write_tree(FILE *out, struct flame *flame)
 	fputs("],\n", out);
 }
 
-static void write_runs(FILE *out, struct flame *flame, const uint64_t *scales)
+static void write_runs(FILE *out, const struct flame *flame, const uint64_t *scales)
 {
 	fputs("\"runs\":[", out);
 	vector_for_each(cell, &flame->cells) {

@@ -23,7 +23,7 @@ enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
 #define CHUNK_SIZE (256 * 1024)
 
 struct pprof {
-	struct profile *profile;
+	const struct profile *profile;
 	const struct stacks *stacks;
 	gzFile gzip;
 	byte_vector out; /* fields of the Profile that are not yet compressed */
@@ -79,7 +79,7 @@ static void put_pair(struct pprof *pprof, byte_vector *message, unsigned int fie
 
 static void put_sample_types(struct pprof *pprof)
 {
-	struct profile *profile = pprof->profile;
+	const struct profile *profile = pprof->profile;
 
 	vector_for_each(event, &profile->events) {
 		AUTO_FREE char *samples = event == profile->events.items ?
