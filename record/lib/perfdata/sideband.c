@@ -1,9 +1,9 @@
 #include "perfdata/sideband.h"
 
+#include <sys/param.h>
+
 #include "base/memory.h"
 #include "base/text.h"
-
-#include <sys/param.h>
 
 static struct build_id build_id_of(const void *bytes, size_t size)
 {

@@ -1,0 +1,52 @@
+/*
+ * The two pipes between the recorder and the collector. Each carries whole messages, framed as the
+ * kernel frames its records, through a buffer at either end.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/cursor.h"
+#include "base/vector.h"
+#include "perfdata/note.h"
+
+/* To the collector: the kernel's MMAP2, FORK and COMM of an exec as they are, and these. */
+enum request {
+	REQUEST_CGROUP = 1000, /* its path, with the NUL */
+	REQUEST_SAMPLED, /* struct sampled_process */
+	REQUEST_END_OF_ROUND, /* u64 time_ns. Within a round, records are in no order */
+	REQUEST_NEW_FILE,
+	REQUEST_FINISH,
+};
+
+struct sampled_process {
+	uint64_t pid, cgroup_id;
+};
+
+/* From the collector: the body of a note under its note_type, and these. */
+enum reply { REPLY_BUSY = 1000, REPLY_FINISHED };
+
+struct message {
+	struct perf_event_header header;
+	struct cursor body; /* good until the next channel_read() */
+};
+
+struct channel {
+	int in_fd, out_fd;
+	byte_vector in, out;
+	size_t taken; /* of `in` */
+};
+
+void channel_close(struct channel *channel);
+
+/* False, with nothing added, if the body is too large for a message. */
+bool channel_add(struct channel *channel, uint32_t type, uint16_t misc, const void *body,
+		 size_t size);
+/* Adds a note of pairs, and empties `pairs`. */
+void channel_add_note(struct channel *channel, enum note_type type, byte_vector *pairs);
+/* Writes what the pipe takes, which is all of it if the pipe blocks. */
+void channel_write(struct channel *channel);
+
+/* One read of what has come. Returns as read() does. */
+ssize_t channel_read(struct channel *channel);
+bool channel_next(struct channel *channel, struct message *message);

@@ -1,0 +1,139 @@
+#include "record/collect/child.h"
+
+#include <poll.h>
+#include <sys/resource.h>
+
+#include "record/collect/keeper.h"
+#include "record/collect/names.h"
+#include "record/collect/processes.h"
+
+struct child {
+	struct channel *channel;
+	struct diagnostics diagnostics;
+	struct keeper *keeper; /* NULL with --no-keep-files */
+	struct names *names;
+	struct processes *processes;
+};
+
+static void send_replies(struct child *child)
+{
+	diagnostics_for_each(diagnostic, &child->diagnostics) {
+		byte_vector pairs = { 0 };
+
+		note_add_text(&pairs, "name", diagnostic->name);
+		note_add_text(&pairs, "affects", diagnostic->affects);
+		note_add_number(&pairs, "count", diagnostic->count);
+		note_add_text(&pairs, "detail", diagnostic->detail);
+		channel_add_note(child->channel, NOTE_DIAGNOSTIC, &pairs);
+	}
+	diagnostics_clear(&child->diagnostics);
+	channel_write(child->channel);
+}
+
+static void serve(struct child *child, struct message *request)
+{
+	struct cursor *body = &request->body;
+
+	switch (request->header.type) {
+	case PERF_RECORD_MMAP2: {
+		struct mmap_record mapping =
+			mmap_record_parse(PERF_RECORD_MMAP2, request->header.misc, body);
+
+		if ((request->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER)
+			processes_mapped(child->processes, &mapping);
+		break;
+	}
+	case PERF_RECORD_FORK: {
+		struct task_record task = task_record_parse(body);
+
+		processes_forked(child->processes, task.pid, task.parent_pid);
+		break;
+	}
+	case PERF_RECORD_COMM:
+		processes_executed(child->processes, comm_record_parse(body).pid);
+		break;
+	case REQUEST_SAMPLED: {
+		pid_t pid = cursor_u64(body, "the pid");
+
+		processes_sampled(child->processes, pid, cursor_u64(body, "the cgroup id"));
+		break;
+	}
+	case REQUEST_CGROUP:
+		names_add_cgroup(child->names, cursor_string(body, "the path"));
+		break;
+	case REQUEST_END_OF_ROUND:
+		processes_end_round(child->processes, cursor_u64(body, "the time"));
+		names_look_up(child->names);
+		break;
+	case REQUEST_NEW_FILE:
+		processes_begin_file(child->processes);
+		names_begin_file(child->names);
+		if (child->keeper)
+			keeper_recount(child->keeper);
+		break;
+	}
+}
+
+/* Copying can wait, since its source is open; a process that has just started may not. */
+static bool serve_until_finish(struct child *child)
+{
+	struct pollfd requests = { .fd = child->channel->in_fd, .events = POLLIN };
+	struct message request;
+
+	for (;;) {
+		while (child->keeper && poll(&requests, 1, 0) == 0 && keeper_work(child->keeper))
+			continue;
+		send_replies(child);
+		if (channel_read(child->channel) <= 0)
+			return false;
+		while (channel_next(child->channel, &request)) {
+			if (request.header.type == REQUEST_FINISH)
+				return true;
+			serve(child, &request);
+		}
+	}
+}
+
+static void say_busy(struct child *child)
+{
+	channel_add(child->channel, REPLY_BUSY, 0, NULL, 0);
+	send_replies(child);
+}
+
+static void finish(struct child *child)
+{
+	say_busy(child);
+	names_finish(child->names);
+	say_busy(child);
+	processes_finish(child->processes);
+	do
+		say_busy(child);
+	while (child->keeper && keeper_work(child->keeper));
+	channel_add(child->channel, REPLY_FINISHED, 0, NULL, 0);
+	channel_write(child->channel);
+}
+
+/* Each file that only containers have is held open while one of them maps it. */
+static void raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
+void child_run(const struct session *session, int host_fd, struct channel *channel)
+{
+	struct child child = { .channel = channel, .diagnostics = NO_DIAGNOSTICS };
+
+	raise_file_limit();
+	if (!session->options->no_keep_files) {
+		child.keeper = keeper_new(session->options->keep_files_bytes, &child.diagnostics);
+		keeper_add_kernel(child.keeper);
+	}
+	child.names = names_new(host_fd, channel, &child.diagnostics);
+	child.processes =
+		processes_new(session->hierarchy, child.keeper, channel, &child.diagnostics);
+	if (serve_until_finish(&child))
+		finish(&child);
+}
