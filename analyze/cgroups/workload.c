@@ -203,43 +203,40 @@ static void label_restart(struct label *label, const char *owner)
 	label_add(label, owner, strlen(owner), false);
 }
 
+static void take_part(struct workload *workload, struct label *label, const struct name_book *book,
+		      const struct path_part *part)
+{
+	if (part->pod_kind) {
+		enter_pod(workload, book, part->pod_kind, part->pod_uid);
+		label_restart(label, workload->pod_label);
+	}
+	if (part->role == PART_CONTAINER) {
+		enter_container(workload, book, part);
+		label_restart(label, workload->container_label);
+	} else if (part->role == PART_MONITOR) {
+		AUTO_FREE char *monitor = monitor_label(book, workload, part);
+
+		label_restart(label, monitor);
+	} else if (part->role == PART_PLAIN && label->text.len) {
+		label_add(label, part->text.start, part->text.len, false);
+	}
+	if (!part->unit.len)
+		return;
+	replace(&workload->systemd_unit, unit_name(part->unit));
+	if (part->role == PART_SLICE || part->role == PART_UNIT) {
+		label->text.len = label->len_without_slice;
+		label_add(label, workload->systemd_unit, strlen(workload->systemd_unit),
+			  part->role == PART_SLICE);
+	}
+}
+
 struct workload workload_of(const struct name_book *book, const char *cgroup_path)
 {
 	struct workload workload = { 0 };
 	struct label label = { 0 };
 
-	for (struct path_part part = { 0 }; path_next_part(cgroup_path, &part);) {
-		AUTO_FREE char *monitor = NULL;
-
-		if (part.unit.len)
-			replace(&workload.systemd_unit, unit_name(part.unit));
-		if (part.pod_kind)
-			enter_pod(&workload, book, part.pod_kind, part.pod_uid);
-
-		switch (part.role) {
-		case PART_PLAIN:
-			if (label.text.len)
-				label_add(&label, part.text.start, part.text.len, false);
-			break;
-		case PART_SLICE:
-		case PART_UNIT:
-			label.text.len = label.len_without_slice;
-			label_add(&label, workload.systemd_unit, strlen(workload.systemd_unit),
-				  part.role == PART_SLICE);
-			break;
-		case PART_POD:
-			label_restart(&label, workload.pod_label);
-			break;
-		case PART_CONTAINER:
-			enter_container(&workload, book, &part);
-			label_restart(&label, workload.container_label);
-			break;
-		case PART_MONITOR:
-			monitor = monitor_label(book, &workload, &part);
-			label_restart(&label, monitor);
-			break;
-		}
-	}
+	for (struct path_part part = { 0 }; path_next_part(cgroup_path, &part);)
+		take_part(&workload, &label, book, &part);
 	if (label.text.len)
 		vector_add(&label.text, '\0');
 	workload.label = label.text.items;

@@ -1,10 +1,11 @@
 /* Every way in which systemd, the runtimes and the schedulers name a cgroup. */
+#include <setjmp.h>
+
 #include "analyze/cgroups/workload.h"
 #include "base/text.h"
 #include "base/vector.h"
 
 /* Last, since it defines fail() as a macro. */
-#include <setjmp.h>
 #include <cmocka.h>
 
 #define SHORT "3f9a1b2c4d5e"
