@@ -13,13 +13,13 @@
 /* To the collector: the kernel's MMAP2, FORK and COMM of an exec as they are, and these. */
 enum request {
 	REQUEST_CGROUP = 1000, /* its path, with the NUL */
-	REQUEST_SAMPLED, /* struct sampled_process */
-	REQUEST_END_OF_ROUND, /* u64 time_ns. Within a round, records are in no order */
+	REQUEST_SAMPLED, /* struct sampled_request */
+	REQUEST_END_OF_ROUND, /* u64 time_ns */
 	REQUEST_NEW_FILE,
 	REQUEST_FINISH,
 };
 
-struct sampled_process {
+struct sampled_request {
 	uint64_t pid, cgroup_id;
 };
 

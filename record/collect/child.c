@@ -5,14 +5,14 @@
 
 #include "record/collect/keeper.h"
 #include "record/collect/names.h"
-#include "record/collect/processes.h"
+#include "record/collect/watch.h"
 
 struct child {
 	struct channel *channel;
 	struct diagnostics diagnostics;
 	struct keeper *keeper; /* NULL with --no-keep-files */
 	struct names *names;
-	struct processes *processes;
+	struct watch *watch;
 };
 
 static void send_replies(struct child *child)
@@ -39,34 +39,36 @@ static void serve(struct child *child, struct message *request)
 		struct mmap_record mapping =
 			mmap_record_parse(PERF_RECORD_MMAP2, request->header.misc, body);
 
-		if ((request->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER)
-			processes_mapped(child->processes, &mapping);
+		watch_mapped(child->watch, &mapping);
 		break;
 	}
 	case PERF_RECORD_FORK: {
 		struct task_record task = task_record_parse(body);
 
-		processes_forked(child->processes, task.pid, task.parent_pid);
+		if (request->header.misc & PERF_RECORD_MISC_FORK_EXEC)
+			watch_described(child->watch, task.pid, task.parent_pid);
+		else
+			watch_forked(child->watch, task.pid, task.parent_pid);
 		break;
 	}
 	case PERF_RECORD_COMM:
-		processes_executed(child->processes, comm_record_parse(body).pid);
+		watch_executed(child->watch, comm_record_parse(body).pid);
 		break;
 	case REQUEST_SAMPLED: {
 		pid_t pid = cursor_u64(body, "the pid");
 
-		processes_sampled(child->processes, pid, cursor_u64(body, "the cgroup id"));
+		watch_sampled(child->watch, pid, cursor_u64(body, "the cgroup id"));
 		break;
 	}
 	case REQUEST_CGROUP:
 		names_add_cgroup(child->names, cursor_string(body, "the path"));
 		break;
 	case REQUEST_END_OF_ROUND:
-		processes_end_round(child->processes, cursor_u64(body, "the time"));
+		watch_end_round(child->watch, cursor_u64(body, "the time"));
 		names_look_up(child->names);
 		break;
 	case REQUEST_NEW_FILE:
-		processes_begin_file(child->processes);
+		watch_begin_file(child->watch);
 		names_begin_file(child->names);
 		if (child->keeper)
 			keeper_recount(child->keeper);
@@ -105,7 +107,7 @@ static void finish(struct child *child)
 	say_busy(child);
 	names_finish(child->names);
 	say_busy(child);
-	processes_finish(child->processes);
+	watch_finish(child->watch);
 	do
 		say_busy(child);
 	while (child->keeper && keeper_work(child->keeper));
@@ -132,8 +134,7 @@ void child_run(const struct session *session, int host_fd, struct channel *chann
 		keeper_add_kernel(child.keeper);
 	}
 	child.names = names_new(host_fd, channel, &child.diagnostics);
-	child.processes =
-		processes_new(session->hierarchy, child.keeper, channel, &child.diagnostics);
+	child.watch = watch_new(session->hierarchy, child.keeper, channel, &child.diagnostics);
 	if (serve_until_finish(&child))
 		finish(&child);
 }

@@ -108,7 +108,8 @@ static void collector_record(struct addon *addon, const struct perf_event_header
 {
 	size_t size = record->size - sizeof(*record);
 	struct cursor body = cursor_over(record + 1, size, false);
-	bool matters = record->type == PERF_RECORD_MMAP2;
+	bool matters =
+		record->type == PERF_RECORD_MMAP2 && !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
 
 	if (record->type == PERF_RECORD_COMM)
 		matters = record->misc & PERF_RECORD_MISC_COMM_EXEC;
@@ -129,10 +130,9 @@ static void collector_cgroup(struct addon *addon, uint64_t id, const char *path)
 
 static void collector_sampled(struct addon *addon, pid_t pid, uint64_t cgroup_id)
 {
-	struct sampled_process sampled = { pid, cgroup_id };
+	struct sampled_request sampled = { pid, cgroup_id };
 
-	if (pid > 0)
-		request(collector_of(addon), REQUEST_SAMPLED, 0, &sampled, sizeof(sampled));
+	request(collector_of(addon), REQUEST_SAMPLED, 0, &sampled, sizeof(sampled));
 }
 
 static void collector_drained(struct addon *addon)

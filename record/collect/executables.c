@@ -156,7 +156,7 @@ void executables_seek_beside(struct executables *executables, struct executable 
 		seek_in_root(executables, file, pid, ANOTHER_ROOT);
 }
 
-void executables_seek_mapped(struct executables *executables, const struct mapping *mapping,
+void executables_seek_mapped(struct executables *executables, const struct code_range *mapping,
 			     pid_t pid)
 {
 	struct executable *file = mapping->file;

@@ -22,7 +22,7 @@ struct executables {
 };
 
 /* Where a process has a file. */
-struct mapping {
+struct code_range {
 	struct executable *file;
 	uint64_t start, end;
 };
@@ -34,7 +34,7 @@ struct executable *executables_get(struct executables *executables,
 bool executable_is_missing(const struct executable *file);
 
 /* Both do nothing for a file that is not missing. The second needs only a shared root. */
-void executables_seek_mapped(struct executables *executables, const struct mapping *mapping,
+void executables_seek_mapped(struct executables *executables, const struct code_range *mapping,
 			     pid_t pid);
 void executables_seek_beside(struct executables *executables, struct executable *file, pid_t pid);
 

@@ -17,7 +17,6 @@ enum {
 	MAX_MAP_MIB = 64,
 	MAX_TOTAL_MIB = 512,
 	TAIL_SIZE = 256,
-	MAX_PROC_FILE = 64 << 10,
 	START_TIME_FIELD = 22, /* of /proc/PID/stat */
 };
 
@@ -36,7 +35,7 @@ static char *read_proc(pid_t pid, const char *name)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%d/%s", pid, name);
 
-	return file_read(AT_FDCWD, path, MAX_PROC_FILE, NULL);
+	return file_read(AT_FDCWD, path, MAX_KERNEL_FILE, NULL);
 }
 
 /* The last number on a line of /proc/PID/status: the innermost pid, the uid that owns new files. */

@@ -19,6 +19,7 @@
 
 #define KEPT_FOLDER "[cgrec]"
 #define PARTIAL_PREFIX ".partial-"
+#define CACHED_MODULES "modules" /* beside kallsyms */
 
 enum {
 	PIECE_SIZE = 256 << 10,
@@ -35,6 +36,7 @@ struct copy {
 	int source_fd, partial_fd;
 	uint64_t size, done; /* size 0: up to the source's end */
 	char *partial_path;
+	char *modules; /* for kallsyms: those that it lists */
 };
 
 struct keeper {
@@ -160,25 +162,47 @@ void keeper_add(struct keeper *keeper, int fd, struct build_id *id, const char *
 			       .size = size });
 }
 
+/* /proc/modules without the use counts, which change all the time. */
+static char *loaded_modules(void)
+{
+	AUTO_FREE char *table = file_read(AT_FDCWD, "/proc/modules", MAX_KERNEL_FILE, NULL);
+	byte_vector list = { 0 };
+
+	for (char *rest = table, *line; (line = text_next_item(&rest, "\n"));) {
+		const char *name = strsep(&line, " "), *address = line ? strstr(line, " 0x") : NULL;
+		AUTO_FREE char *entry = xasprintf(
+			"%s %llu%s\n", name, address ? strtoull(line, NULL, 10) : 0, address ?: "");
+
+		vector_append(&list, entry, strlen(entry));
+	}
+	vector_add(&list, '\0');
+	return list.items;
+}
+
+/* The kernel's own symbols only shift from boot to boot, but modules come, go and move. */
 static void add_kallsyms(struct keeper *keeper)
 {
 	struct build_id id = build_id_of_notes_file(KERNEL_NOTES);
 
-	if (!id.size || is_cached(keeper, &id, CACHED_KALLSYMS))
+	if (!id.size)
+		return;
+
+	AUTO_FREE char *modules = loaded_modules();
+	AUTO_FREE char *path = build_id_cache_path(keeper->root, &id, CACHED_MODULES);
+	AUTO_FREE char *listed = file_read(AT_FDCWD, path, MAX_KERNEL_FILE, NULL);
+
+	if (text_equal(modules, listed ?: "") && is_cached(keeper, &id, CACHED_KALLSYMS))
 		return;
 
 	AUTO_CLOSE int fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
 
-	if (!shows_addresses(fd)) {
-		diagnose(keeper->diagnostics, "kernel_symbols_not_kept", AFFECTS_NOTHING, 1,
-			 "/proc/kallsyms shows no addresses; that takes CAP_SYSLOG and "
-			 "kernel.kptr_restrict below 2");
+	if (!shows_addresses(fd)) /* the recorder says so */
 		return;
-	}
 	enqueue(keeper, (struct copy){ .id = id,
 				       .origin = xstrdup("/proc/kallsyms"),
 				       .folder = xstrdup(KERNEL_MAP_NAME),
 				       .name = CACHED_KALLSYMS,
+				       .modules = TAKE(modules),
 				       .source_fd = TAKE_FD(fd) });
 }
 
@@ -279,6 +303,18 @@ static int copy_piece(const struct keeper *keeper, struct copy *copy, struct err
 					 publish(keeper, copy, err);
 }
 
+/* If this fails, kallsyms is merely copied again next time. */
+static void note_modules(const struct keeper *keeper, const struct copy *copy)
+{
+	AUTO_FREE char *path = build_id_cache_path(keeper->root, &copy->id, CACHED_MODULES);
+
+	unlink(path);
+
+	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	file_write_all(fd, copy->modules, strlen(copy->modules));
+}
+
 bool keeper_work(struct keeper *keeper)
 {
 	if (!keeper->copies.len)
@@ -299,8 +335,11 @@ bool keeper_work(struct keeper *keeper)
 		if (copy->partial_fd >= 0)
 			unlink(copy->partial_path);
 	}
+	if (result == 0 && copy->modules)
+		note_modules(keeper, copy);
 	close(copy->source_fd);
 	close(copy->partial_fd);
+	free(copy->modules);
 	free(copy->origin);
 	free(copy->folder);
 	free(copy->partial_path);

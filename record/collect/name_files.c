@@ -12,7 +12,6 @@
 
 enum { MAX_JSON_SIZE = 64 << 20, MAX_NAME_LEN = 255, MIN_ID_DIGITS = 12 };
 
-DEFINE_AUTO(DIR *, closedir)
 DEFINE_AUTO(struct json_object *, json_object_put)
 
 enum base { HOST, DOCKER_DATA, USER_HOME, USER_RUN };

@@ -134,7 +134,7 @@ def test_a_file_is_kept_once_and_a_damaged_copy_is_replaced(home):
     twice = contained('cp "$1" app/server; cp "$1" app/twin; app/server 150; app/twin 150', ENCODER)
     record("--", *twice)
     first = entries()
-    assert sorted(path.name for path in first) == ["elf", "kallsyms", "vdso"]
+    assert sorted(path.name for path in first) == ["elf", "kallsyms", "modules", "vdso"]
     record("--", *twice)
     assert entries() == first
 
@@ -155,6 +155,11 @@ def test_the_kernel_is_kept_as_perf_keeps_it(home, monkeypatch):
     assert core_symbols(kallsyms) == core_symbols(Path("/proc/kallsyms"))
     (vdso,) = home.glob("ours/[[]vdso]/*/vdso")
     assert f"Build ID: {vdso.parent.name}" in run("readelf", "-n", vdso).stdout
+
+    before = kallsyms.stat().st_ino
+    kallsyms.with_name("modules").write_text("unloaded_since 4096 0xffffffffc0000000\n")
+    record("--", "true")
+    assert kallsyms.stat().st_ino != before
 
 
 def test_no_keep_files_leaves_the_cache_alone(home):
