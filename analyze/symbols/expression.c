@@ -75,9 +75,8 @@ bool expression_evaluate(struct expression expression, const struct registers *r
 
 		if (depth < MAX_DEPTH && operand(op, registers, cfa, &values[depth]))
 			depth++;
-		else if (depth >= 2 && combine(op->atom, &values[depth - 2], values[depth - 1]))
-			depth--;
-		else if (depth && op->atom == DW_OP_drop)
+		else if ((depth && op->atom == DW_OP_drop) ||
+			 (depth >= 2 && combine(op->atom, &values[depth - 2], values[depth - 1])))
 			depth--;
 		else if (depth && op->atom == DW_OP_plus_uconst)
 			values[depth - 1] += op->number;

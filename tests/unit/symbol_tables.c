@@ -1,4 +1,6 @@
 /* Ranges, JIT maps and demangling, against slow and obvious answers. */
+#include <setjmp.h>
+
 #include "analyze/symbols/demangle.h"
 #include "analyze/symbols/jit.h"
 #include "analyze/symbols/ranges.h"
@@ -6,7 +8,6 @@
 
 /* Last, since it defines fail() as a macro. */
 #include <cmocka.h>
-#include <setjmp.h>
 
 static uint64_t draw(unsigned short seed[3])
 {
