@@ -79,10 +79,9 @@ struct image *image_new(const struct search *search, const struct build_id *id, 
 	image->search = search;
 	image->id = *id;
 	image->path = xstrdup(path);
-	/* A kernel or module has all that matters in its debug file. */
-	image->code = code		     ?:
-			      path[0] == '/' ? search_servers(search, id, DEBUGINFOD_EXECUTABLE) :
-					       NULL;
+	image->code = code;
+	if (!code && path[0] == '/') /* the kernel's own code has only debug files */
+		image->code = search_servers(search, id, DEBUGINFOD_EXECUTABLE);
 	if (!image->code && !debug_file(image)) {
 		image_free(image);
 		return NULL;

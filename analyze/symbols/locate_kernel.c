@@ -146,7 +146,7 @@ void locate_vmlinux(struct symbols *symbols, struct binary *binary)
 static char *module_name(const char *path)
 {
 	const char *start = path[0] == '[' ? path + 1 : basename(path);
-	char *name = xstrndup(start, strcspn(start, ".]"));
+	char *name = xstrndup(start, strcspn(start, "./]"));
 
 	for (char *dash = name; (dash = strchr(dash, '-'));)
 		*dash = '_';
@@ -181,12 +181,13 @@ void locate_module(struct symbols *symbols, struct binary *binary)
 	struct location *location = &binary->location;
 	AUTO_FREE char *name = module_name(binary->identity.path);
 	AUTO_FREE char *notes = xasprintf("/sys/module/%s/notes/.note.gnu.build-id", name);
-	struct build_id loaded =
-		strchr(name, '/') ? (struct build_id){ 0 } : build_id_of_notes_file(notes);
+	struct build_id loaded = build_id_of_notes_file(notes);
 
 	location->id = binary_plain_id(binary);
 
 	bool is_loaded = build_id_equal(&loaded, &location->id);
+	bool was_rebuilt =
+		loaded.size && location->id.size && !is_loaded && kernel_is_running(symbols);
 
 	if (use_module(binary, given_list(symbols), name, true))
 		return;
@@ -198,7 +199,9 @@ void locate_module(struct symbols *symbols, struct binary *binary)
 	if (location->id.size)
 		location->image =
 			symbols_image(symbols, &location->id, binary->identity.path, NULL);
-	if (use_module(binary, cached_list(symbols), name, true) || location->image)
+	if (location->image)
+		return;
+	if (!was_rebuilt && use_module(binary, cached_list(symbols), name, true))
 		return;
 	location->problem = xasprintf("no list of symbols has this module where it was recorded; "
 				      "pass --kallsyms with a copy of /proc/kallsyms from the same "
