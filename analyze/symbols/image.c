@@ -137,7 +137,10 @@ static const range_vector *functions(struct image *image)
 	else
 		image->symbol_file = image->unpacked = elf_file_unpack_symbols(image->code);
 	symtab_add_functions(&image->functions, image->symbol_file, SHT_SYMTAB);
-	symtab_add_functions(&image->functions, image->code, SHT_DYNSYM);
+	/* A full table repeats the exported names, unless it was thinned out. */
+	if (image->unpacked || symtab_of(image->symbol_file, SHT_SYMTAB).count <
+				       symtab_of(image->code, SHT_DYNSYM).count)
+		symtab_add_functions(&image->functions, image->code, SHT_DYNSYM);
 	symtab_finish(&image->functions);
 	return &image->functions;
 }

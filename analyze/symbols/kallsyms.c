@@ -1,5 +1,6 @@
 #include "analyze/symbols/kallsyms.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 
 #include "base/file.h"
@@ -13,41 +14,49 @@ static uint64_t parse_hex(char **text)
 	uint64_t value = 0;
 	char *next = *text;
 
-	for (; (unsigned char)(*next - '0') < 10 || (unsigned char)((*next | 0x20) - 'a') < 6;
-	     next++)
+	for (; isxdigit((unsigned char)*next); next++)
 		value = value << 4 | ((*next & 0xf) + 9 * (*next >> 6));
 	*text = next;
 	return value;
 }
 
-/* ADDRESS TYPE NAME, and for a module's symbol a tab and [MODULE]. Returns the next line. */
-static char *parse_line(struct kallsyms *list, char *line)
+/* Ends a text before the blanks that precede `end`, and returns its new end. */
+static char *cut_blanks(const char *start, char *end)
 {
-	char *field = line + strspn(line, " \t\r\n"), *end = strchrnul(field, '\n');
-	char *next = *end ? end + 1 : end;
-	uint64_t address = parse_hex(&field);
-
+	while (end > start && isspace((unsigned char)end[-1]))
+		end--;
 	*end = '\0';
-	if (!address || field[0] != ' ' || !field[1] || field[2] != ' ')
-		return next;
+	return end;
+}
 
-	char type = field[1] | 0x20, *name = field + 3, *name_end = name + strcspn(name, " \t\r");
-	const char *module = strchr(name_end, '[');
+/* ADDRESS TYPE NAME, and for a module's symbol a tab and [MODULE]. */
+static void parse_line(struct kallsyms *list, char *line, char *end)
+{
+	end = cut_blanks(line, end);
+	while (isspace((unsigned char)*line))
+		line++;
+
+	uint64_t address = parse_hex(&line);
+
+	if (!address || end - line < 4 || line[0] != ' ' || line[2] != ' ' || line[3] == '$')
+		return;
+
+	char type = line[1] | 0x20, *name = line + 3;
+	char *module = end[-1] == ']' ? strchr(name + 1, '[') : NULL;
 	range_vector *symbols = &list->core;
 
-	if (module)
-		symbols = map_get(&list->modules, module + 1, strcspn(module + 1, "]"), NULL);
-	*name_end = '\0';
-	if (*name && *name != '$')
-		vector_add(symbols,
-			   (struct range){ address, .name = name,
-					   .tag = type == 't' || type == 'w' ? IS_CODE : 0 });
-	return next;
+	if (module) {
+		symbols = map_get(&list->modules, module + 1, end - module - 2, NULL);
+		cut_blanks(name, module);
+	}
+	vector_add(symbols, (struct range){ address, .name = name,
+					    .tag = type == 't' || type == 'w' ? IS_CODE : 0 });
 }
 
 static bool marks_end_of_code(const char *name)
 {
-	return name[0] == '_' && (text_equal(name, "_etext") || text_equal(name, "_einittext"));
+	return name[0] == '_' && name[1] == 'e' &&
+	       (text_equal(name, "_etext") || text_equal(name, "_einittext"));
 }
 
 /* Of several names for one address, only the last gets a size; perf prefers that one too. */
@@ -72,16 +81,19 @@ static void keep_functions(range_vector *symbols)
 struct kallsyms *kallsyms_read(const char *path, struct error *err)
 {
 	AUTO(kallsyms_free) struct kallsyms *list = NEW(struct kallsyms);
+	size_t size;
 
 	list->modules = MAP_OF(range_vector);
 	list->path = xstrdup(path);
-	list->text = file_read(AT_FDCWD, path, MAX_LIST_SIZE, NULL);
+	list->text = file_read(AT_FDCWD, path, MAX_LIST_SIZE, &size);
 	if (!list->text) {
 		fail_errno(err, "cannot read %s", path);
 		return NULL;
 	}
-	for (char *line = list->text; *line;)
-		line = parse_line(list, line);
+	for (char *line = list->text, *end; line < list->text + size; line = end + 1) {
+		end = strchrnul(line, '\n');
+		parse_line(list, line, end);
+	}
 	keep_functions(&list->core);
 	map_for_each(range_vector, symbols, &list->modules)
 		keep_functions(symbols);
