@@ -19,8 +19,8 @@ OWN_CFLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread $(WARNINGS
 BPF_CFLAGS = -target bpf -O2 -g -Wall -Wextra -Wno-unused-parameter $(WERROR) -iquote . \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
 
-CGREC_LIBS = -lbpf -lelf -lzstd -ljson-c -linih
-CGANALYZE_LIBS = -lsqlite3 -ldw -lelf -ltraceevent -lzstd -llzma -lz -liberty -ledit -lm
+CGREC_LIBS = -lbpf -lelf -lzstd -ljson-c -linih -lxxhash
+CGANALYZE_LIBS = -lsqlite3 -ldw -lelf -ltraceevent -lzstd -llzma -lz -liberty -ledit -lm -lxxhash
 
 sources = $(sort $(shell find $(1) -name '*.c' $(2)))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))

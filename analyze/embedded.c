@@ -2,10 +2,10 @@
 
 #include "base/text.h"
 
-const char *embedded_text(const char *path)
+const char *embedded_find(const struct embedded_file *files, const char *path)
 {
-	for (const struct embedded_file *file = embedded_files; file->path; file++)
-		if (text_equal(file->path, path))
-			return file->text;
+	for (; files->path; files++)
+		if (text_equal(files->path, path))
+			return files->text;
 	return NULL;
 }

@@ -10,4 +10,9 @@ struct embedded_file {
 extern const struct embedded_file embedded_files[];
 
 /* The text of a file, or NULL. */
-const char *embedded_text(const char *path);
+const char *embedded_find(const struct embedded_file *files, const char *path);
+
+static inline const char *embedded_text(const char *path)
+{
+	return embedded_find(embedded_files, path);
+}

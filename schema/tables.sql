@@ -79,6 +79,16 @@ CREATE TABLE diagnostics (  -- One row per kind of loss or doubt in a recording.
     affects TEXT NOT NULL  -- all, samples, cgroups, symbols, counts, offcpu, waits or nothing.
 );
 
+CREATE TABLE _run (  -- The keys that a recording took in the tables without a recording_id.
+    recording_id INTEGER PRIMARY KEY,
+    first_sample_id INTEGER NOT NULL,
+    last_sample_id INTEGER NOT NULL,
+    first_stack_id INTEGER NOT NULL,
+    last_stack_id INTEGER NOT NULL,
+    first_frame_id INTEGER NOT NULL,
+    last_frame_id INTEGER NOT NULL
+);
+
 CREATE TABLE _sample (  -- Narrow, since there are millions. In time order within a recording.
     sample_id INTEGER PRIMARY KEY,
     time_ns INTEGER,

@@ -4,6 +4,7 @@
  *	event	= ( name | system ":" tracepoint ) [ "/" terms "/" ] [ [ ":" ] modifiers ]
  */
 #include "base/text.h"
+#include "perfdata/event_names.h"
 #include "record/events/sources.h"
 
 #define MODIFIERS "ukhIGHpPSDe"

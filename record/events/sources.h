@@ -3,9 +3,6 @@
 
 #include "record/events/event.h"
 
-/* The kernel's own: hardware, software and cache events, and rNNN. False if it is none of them. */
-bool generic_event_find(struct perf_event_attr *attr, const char *name);
-
 /* The PMUs that sysfs describes. */
 #define PMU_DIRECTORY "/sys/bus/event_source/devices"
 

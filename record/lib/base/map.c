@@ -36,9 +36,7 @@ static __attribute__((constructor)) void take_seed(void)
 
 struct digest digest_of(const void *bytes, size_t size, uint64_t salt)
 {
-	/* Neighbouring seeds give related hashes, so spread the salt first. */
-	uint64_t salted = XXH3_64bits_withSeed(&salt, sizeof(salt), seed);
-	XXH128_hash_t hash = XXH3_128bits_withSeed(bytes, size, salted);
+	XXH128_hash_t hash = XXH3_128bits_withSeed(bytes, size, seed + salt * 0x9e3779b97f4a7c15);
 
 	return (struct digest){ hash.low64, hash.high64 };
 }

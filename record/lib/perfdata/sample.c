@@ -77,6 +77,7 @@ static void parse_after_branches(const struct perf_event_attr *attr, struct curs
 	uint64_t type = attr->sample_type;
 
 	if (type & PERF_SAMPLE_REGS_USER) {
+		sample->user_register_mask = attr->sample_regs_user;
 		sample->user_abi = cursor_u64(body, "the user registers' ABI");
 		sample->user_registers =
 			cursor_bytes(body, sample->user_abi ? words(attr->sample_regs_user) : 0,

@@ -24,7 +24,7 @@ struct sample {
 	const void *values; /* of PERF_SAMPLE_READ; see sample_value() */
 	uint64_t nr_values;
 
-	uint64_t user_abi;
+	uint64_t user_abi, user_register_mask;
 	const void *user_registers, *user_stack;
 	uint64_t user_stack_size; /* the part that holds data */
 };

@@ -1,8 +1,10 @@
+#include "perfdata/event_names.h"
+
 #include <ctype.h>
 #include <strings.h>
 
+#include "base/memory.h"
 #include "base/text.h"
-#include "record/events/sources.h"
 
 /* In these tables the index is the kernel's number, and an entry lists the names perf accepts. */
 static const char *const hardware_events[] = {
@@ -130,4 +132,62 @@ bool generic_event_find(struct perf_event_attr *attr, const char *name)
 	return select_event(attr, PERF_TYPE_HARDWARE, hardware_config(name)) ||
 	       select_event(attr, PERF_TYPE_SOFTWARE, software_config(name)) ||
 	       select_event(attr, PERF_TYPE_HW_CACHE, cache_config(name)) || select_raw(attr, name);
+}
+
+static char *first_name(const char *const *table, size_t count, uint64_t index)
+{
+	return index < count ? xstrndup(table[index], strcspn(table[index], "|")) : NULL;
+}
+
+#define FIRST_NAME(table, index) first_name(table, ARRAY_SIZE(table), index)
+
+static char *cache_name(uint32_t config)
+{
+	AUTO_FREE char *cache = FIRST_NAME(caches, config & 0xff);
+	AUTO_FREE char *operation = FIRST_NAME(cache_operations, config >> 8 & 0xff);
+	const char *plural = (config >> 8 & 0xff) == PERF_COUNT_HW_CACHE_OP_PREFETCH ? "es" : "s";
+
+	if (!cache || !operation || config >> 16 > PERF_COUNT_HW_CACHE_RESULT_MISS)
+		return NULL;
+	return xasprintf("%s-%s%s", cache, operation, config >> 16 ? "-misses" : plural);
+}
+
+/* On hybrid processors, the upper half of a hardware event's config says which PMU. */
+static char *generic_name(const struct perf_event_attr *attr)
+{
+	switch (attr->type) {
+	case PERF_TYPE_HARDWARE:
+		return FIRST_NAME(hardware_events, (uint32_t)attr->config);
+	case PERF_TYPE_SOFTWARE:
+		return FIRST_NAME(software_events, attr->config);
+	case PERF_TYPE_HW_CACHE:
+		return cache_name(attr->config);
+	case PERF_TYPE_RAW:
+		return xasprintf("r%llx", attr->config);
+	case PERF_TYPE_TRACEPOINT:
+		return xasprintf("tracepoint/config=%llu/", attr->config);
+	default:
+		return NULL;
+	}
+}
+
+char *event_name_of(const struct perf_event_attr *attr)
+{
+	AUTO_FREE char *name = generic_name(attr);
+	bool limits_mode = attr->exclude_kernel || attr->exclude_user || attr->exclude_hv;
+	/* perf's default is to leave guests out, but to count them if there is a modifier. */
+	bool limits_machine =
+		attr->exclude_host || attr->exclude_guest == (limits_mode || attr->precise_ip);
+	AUTO_FREE char *modifiers =
+		xasprintf("%s%s%s%.*s%s%s", limits_mode && !attr->exclude_kernel ? "k" : "",
+			  limits_mode && !attr->exclude_user ? "u" : "",
+			  limits_mode && !attr->exclude_hv ? "h" : "", (int)attr->precise_ip, "ppp",
+			  limits_machine && !attr->exclude_host ? "H" : "",
+			  limits_machine && !attr->exclude_guest ? "G" : "");
+
+	if (!name)
+		return xasprintf("type-%u/config=0x%llx/", attr->type, attr->config);
+	if (!*modifiers || attr->type == PERF_TYPE_TRACEPOINT)
+		return TAKE(name);
+	return xasprintf("%s:%s", name, modifiers);
 }

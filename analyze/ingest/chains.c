@@ -1,0 +1,209 @@
+#include "analyze/ingest/chains.h"
+
+enum { MAX_UNWOUND_FRAMES = 1024, MAX_HELD_BYTES = 64 << 20 };
+
+/* A sample that waits for its user frames. It has its ids already, so it keeps its place in time.
+ */
+struct held_sample {
+	uint64_t cookie;
+	struct raw_stack raw;
+	struct sample_rows rows;
+};
+
+typedef VECTOR(struct held_sample) held_vector;
+
+struct chains {
+	struct recording *recording;
+	struct code_map *code;
+	struct stack_table *stacks;
+	struct sample_table *table;
+	VECTOR(uint64_t) whole; /* the chain being put together */
+	struct map held_by_tid;
+	size_t held_bytes;
+	const struct space *unwinding; /* for find_place() */
+};
+
+struct chains *chains_new(struct recording *recording, struct code_map *code,
+			  struct stack_table *stacks, struct sample_table *table)
+{
+	struct chains *chains = NEW(struct chains);
+
+	*chains = (struct chains){ recording, code, stacks, table,
+				   .held_by_tid = MAP_OF(held_vector) };
+	return chains;
+}
+
+static size_t size_of(const struct held_sample *held)
+{
+	return sizeof(*held) + held->raw.chain_len * sizeof(uint64_t) +
+	       held->rows.len * sizeof(struct sample_row);
+}
+
+static void forget(struct chains *chains, held_vector *samples)
+{
+	vector_for_each(held, samples) {
+		chains->held_bytes -= size_of(held);
+		space_put(held->raw.space);
+		free((void *)held->raw.chain);
+		free(held->rows.items);
+	}
+	vector_release(samples);
+}
+
+void chains_free(struct chains *chains)
+{
+	if (!chains)
+		return;
+	map_for_each(held_vector, samples, &chains->held_by_tid)
+		forget(chains, samples);
+	map_clear(&chains->held_by_tid);
+	vector_release(&chains->whole);
+	free(chains);
+}
+
+static void store(struct chains *chains, const struct raw_stack *raw, struct sample_rows rows)
+{
+	struct stack stack = stack_table_get(chains->stacks, raw);
+
+	for (size_t i = 0; i < rows.len; i++)
+		sample_table_add(chains->table, &rows.items[i], stack);
+}
+
+static void store_whole(struct chains *chains, struct raw_stack raw, struct sample_rows rows)
+{
+	raw.chain = chains->whole.items;
+	raw.chain_len = chains->whole.len;
+	store(chains, &raw, rows);
+}
+
+static void append_entries(struct chains *chains, const void *entries, size_t count, bool swap)
+{
+	struct cursor chain = cursor_over(entries, count * sizeof(uint64_t), swap);
+
+	while (cursor_left(&chain))
+		vector_add(&chains->whole, cursor_u64(&chain, "a frame"));
+}
+
+static struct place find_place(const void *context, uint64_t address)
+{
+	const struct chains *chains = context;
+
+	return code_map_find(chains->code, chains->unwinding, PERF_RECORD_MISC_USER, address);
+}
+
+static bool has_user_frames(const struct chains *chains)
+{
+	for (size_t i = 0; i + 1 < chains->whole.len; i++)
+		if (chains->whole.items[i] == (uint64_t)PERF_CONTEXT_USER)
+			return true;
+	return false;
+}
+
+static void append_unwound(struct chains *chains, const struct sample *sample,
+			   const struct space *space, bool swap)
+{
+	struct user_state state = { sample->user_abi, sample->user_register_mask,
+				    sample->user_registers, sample->user_stack,
+				    sample->user_stack_size };
+
+	if (swap) {
+		diagnose(
+			&chains->recording->diagnostics, "stacks_not_unwound", AFFECTS_SYMBOLS, 1,
+			"copied stacks in the other byte order are not unwound; load the file on a machine of its own kind");
+		return;
+	}
+	vector_add(&chains->whole, (uint64_t)PERF_CONTEXT_USER);
+	vector_reserve(&chains->whole, MAX_UNWOUND_FRAMES);
+	chains->unwinding = space;
+	chains->whole.len +=
+		symbols_unwind(chains->code->symbols, &state, find_place, chains,
+			       chains->whole.items + chains->whole.len, MAX_UNWOUND_FRAMES);
+}
+
+static void release(struct chains *chains, held_vector *samples, uint64_t cookie,
+		    const void *frames, size_t nr_frames, bool swap)
+{
+	vector_for_each(held, samples) {
+		bool matches = frames && held->cookie == cookie;
+
+		chains->whole.len = 0;
+		append_entries(chains, held->raw.chain, held->raw.chain_len, false);
+		if (matches) {
+			vector_add(&chains->whole, (uint64_t)PERF_CONTEXT_USER);
+			append_entries(chains, frames, nr_frames, swap);
+		}
+		diagnose(
+			&chains->recording->diagnostics, "user_stacks_missing", AFFECTS_SYMBOLS,
+			!matches,
+			"these samples have kernel frames only: their threads did not return to user space in time");
+		store_whole(chains, held->raw, held->rows);
+	}
+	forget(chains, samples);
+}
+
+static void hold(struct chains *chains, uint32_t tid, struct raw_stack raw, struct sample_rows rows)
+{
+	struct held_sample held = { chains->whole.items[chains->whole.len - 1], raw, rows };
+
+	held.raw.chain_len = chains->whole.len - 2;
+	held.raw.chain = xmemdup(chains->whole.items, held.raw.chain_len * sizeof(uint64_t));
+	held.rows.items = xmemdup(rows.items, rows.len * sizeof(*rows.items));
+	space_share(raw.space);
+	if (chains->held_bytes > MAX_HELD_BYTES)
+		chains_finish(chains);
+
+	held_vector *samples = map_get_u64(&chains->held_by_tid, tid, NULL);
+
+	vector_add(samples, held);
+	chains->held_bytes += size_of(&held);
+}
+
+static bool ends_in_cookie(const struct raw_stack *raw, bool swap)
+{
+	struct cursor chain = cursor_over(raw->chain, raw->chain_len * sizeof(uint64_t), swap);
+
+	cursor_array(&chain, (uint64_t)raw->chain_len - 2, sizeof(uint64_t), "earlier frames");
+	return cursor_u64(&chain, "a marker") == CONTEXT_USER_DEFERRED;
+}
+
+void chains_add(struct chains *chains, const struct sample *sample, bool swap, struct raw_stack raw,
+		struct sample_rows rows)
+{
+	bool is_deferred = ends_in_cookie(&raw, swap);
+	bool has_copied_stack = sample->user_abi && sample->user_stack;
+
+	if (!swap && !is_deferred && !has_copied_stack) {
+		store(chains, &raw, rows);
+		return;
+	}
+	chains->whole.len = 0;
+	append_entries(chains, raw.chain, raw.chain_len, swap);
+	if (is_deferred) {
+		hold(chains, sample->tid, raw, rows);
+		return;
+	}
+	if (has_copied_stack && !has_user_frames(chains)) {
+		if (!raw.chain_len && raw.has_ip && raw.cpumode != PERF_RECORD_MISC_USER)
+			vector_add(&chains->whole, raw.ip);
+		append_unwound(chains, sample, raw.space, swap);
+	}
+	store_whole(chains, raw, rows);
+}
+
+void chains_add_deferred(struct chains *chains, uint32_t tid, struct cursor *body)
+{
+	uint64_t cookie = cursor_u64(body, "the cookie");
+	uint64_t nr_frames = cursor_u64(body, "the call chain's length");
+	const void *frames = cursor_array(body, nr_frames, sizeof(uint64_t), "the call chain");
+	held_vector *samples = map_find_u64(&chains->held_by_tid, tid);
+
+	if (samples && !cursor_failed(body))
+		release(chains, samples, cookie, frames, nr_frames, body->swap);
+}
+
+void chains_finish(struct chains *chains)
+{
+	map_for_each(held_vector, samples, &chains->held_by_tid)
+		release(chains, samples, 0, NULL, 0, false);
+	map_clear(&chains->held_by_tid);
+}

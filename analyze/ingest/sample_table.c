@@ -1,0 +1,174 @@
+#include "analyze/ingest/sample_table.h"
+
+/* Then they are written and forgotten, so that memory does not follow the number of threads. */
+enum { MAX_CONTEXTS = 1 << 16 };
+
+/* The samples of one event and cgroup, idle or not. */
+struct group {
+	uint32_t event_index;
+	int64_t cgroup_key;
+	bool is_idle;
+	struct sum sum;
+};
+
+struct context {
+	int64_t id;
+	uint64_t usual_period;
+	struct sum sum;
+	uint32_t group;
+};
+
+struct sample_table {
+	struct recording *recording;
+	struct registry *cgroups;
+	struct inserter *sample_rows, *context_rows;
+	struct map contexts; /* by struct sample_owner */
+	struct map group_numbers;
+	VECTOR(struct group) groups;
+	struct map frame_sums; /* by group and frame */
+};
+
+struct sample_table *sample_table_new(struct recording *recording, struct registry *cgroups)
+{
+	struct sample_table *table = NEW(struct sample_table);
+
+	table->recording = recording;
+	table->cgroups = cgroups;
+	table->sample_rows =
+		store_inserter(recording->store,
+			       "_sample (sample_id, time_ns, context_id, stack_id, cpu, period)");
+	table->context_rows = store_inserter(
+		recording->store,
+		"_context (context_id, recording_id, event_key, cgroup_key, is_idle, pid, tid, comm, "
+		"process, ip_base, usual_period, sample_count, period_sum)");
+	table->contexts = MAP_OF(struct context);
+	table->group_numbers = MAP_OF(uint32_t);
+	table->frame_sums = MAP_OF(struct sum);
+	return table;
+}
+
+void sample_table_free(struct sample_table *table)
+{
+	if (!table)
+		return;
+	map_clear(&table->contexts);
+	map_clear(&table->group_numbers);
+	vector_release(&table->groups);
+	map_clear(&table->frame_sums);
+	free(table);
+}
+
+static void store_contexts(struct sample_table *table)
+{
+	map_for_each(struct context, context, &table->contexts) {
+		const struct sample_owner *owner = map_key(&table->contexts, context);
+		struct group *group = &table->groups.items[context->group];
+
+		sum_add(&group->sum, context->sum);
+		INSERT(table->context_rows, int_cell(context->id), int_cell(table->recording->id),
+		       int_cell(event_key(table->recording, owner->event_index)),
+		       key_cell(group->cgroup_key), int_cell(owner->is_idle),
+		       int_cell_if(owner->pid != UNKNOWN_ID, owner->pid),
+		       int_cell_if(owner->tid != UNKNOWN_ID, owner->tid), text_cell(owner->comm),
+		       text_cell(owner->process), int_cell(owner->ip_base),
+		       int_cell(context->usual_period), int_cell(context->sum.samples),
+		       int_cell(context->sum.period));
+	}
+	map_clear(&table->contexts);
+}
+
+static uint32_t group_of(struct sample_table *table, const struct sample_owner *owner)
+{
+	const uint64_t key[] = { owner->cgroup_id,
+				 (uint64_t)owner->event_index << 1 | owner->is_idle };
+	bool added;
+	uint32_t *number = map_get(&table->group_numbers, key, sizeof(key), &added);
+
+	if (added) {
+		*number = table->groups.len;
+		vector_add(&table->groups,
+			   (struct group){ .event_index = owner->event_index,
+					   .cgroup_key =
+						   registry_key(table->cgroups, owner->cgroup_id),
+					   .is_idle = owner->is_idle });
+	}
+	return *number;
+}
+
+static void count_sample(struct sum *sum, uint64_t period)
+{
+	sum->samples++;
+	add_saturating(&sum->period, period);
+}
+
+void sample_table_add(struct sample_table *table, struct sample_row *row, struct stack stack)
+{
+	bool added;
+
+	if (table->contexts.len == MAX_CONTEXTS)
+		store_contexts(table);
+	row->owner.ip_base = stack.ip_base;
+
+	struct context *context =
+		map_get(&table->contexts, &row->owner, sizeof(row->owner), &added);
+
+	if (added)
+		*context = (struct context){ table->recording->next.context++, row->period,
+					     .group = group_of(table, &row->owner) };
+	count_sample(&context->sum, row->period);
+	count_sample(
+		map_get_u64(&table->frame_sums, (uint64_t)context->group << 32 | stack.frame, NULL),
+		row->period);
+	INSERT(table->sample_rows, int_cell(row->id), row->time, int_cell(context->id),
+	       key_cell(stack.id), row->cpu,
+	       int_cell_if(row->period != context->usual_period, row->period));
+}
+
+static void store_symbol_sums(struct sample_table *table, const struct frames *frames)
+{
+	struct recording *recording = table->recording;
+	struct inserter *rows = store_inserter(
+		recording->store,
+		"_symbol_sum (event_key, cgroup_key, is_idle, symbol_id, sample_count, period_sum)");
+	SCOPED(map_clear) struct map symbol_sums = MAP_OF(struct sum);
+
+	map_for_each(struct sum, sum, &table->frame_sums) {
+		uint64_t by_frame = *(const uint64_t *)map_key(&table->frame_sums, sum);
+		uint32_t frame = by_frame;
+		const int64_t key[] = { by_frame >> 32,
+					frame == NO_FRAME ? 0 : frames_symbol_id(frames, frame) };
+
+		sum_add(map_get(&symbol_sums, key, sizeof(key), NULL), *sum);
+	}
+	map_for_each(struct sum, sum, &symbol_sums) {
+		const int64_t *key = map_key(&symbol_sums, sum);
+		const struct group *group = &table->groups.items[key[0]];
+
+		INSERT(rows, int_cell(event_key(recording, group->event_index)),
+		       key_cell(group->cgroup_key), int_cell(group->is_idle), key_cell(key[1]),
+		       int_cell(sum->samples), int_cell(sum->period));
+	}
+}
+
+void sample_table_finish(struct sample_table *table, const struct frames *frames,
+			 struct sum *totals)
+{
+	struct recording *recording = table->recording;
+	struct inserter *rows = store_inserter(
+		recording->store,
+		"_cgroup_sum (event_key, cgroup_key, is_idle, sample_count, period_sum)");
+
+	store_contexts(table);
+	store_symbol_sums(table, frames);
+	vector_for_each(group, &table->groups) {
+		sum_add(&totals[group->event_index], group->sum);
+		recording->nr_samples += group->sum.samples;
+		INSERT(rows, int_cell(event_key(recording, group->event_index)),
+		       key_cell(group->cgroup_key), int_cell(group->is_idle),
+		       int_cell(group->sum.samples), int_cell(group->sum.period));
+		diagnose(
+			&recording->diagnostics, "no_cgroup_ids", AFFECTS_CGROUPS,
+			group->cgroup_key ? 0 : group->sum.samples,
+			"these samples carry no cgroup id; record with cgrec, or with perf record --all-cgroups");
+	}
+}

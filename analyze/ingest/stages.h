@@ -1,0 +1,40 @@
+/* The stages of one load, wired together, and the routing of records to them. */
+#pragma once
+
+#include "analyze/ingest/measures.h"
+#include "analyze/ingest/samples.h"
+#include "perfdata/reader.h"
+
+/* The kernel reports one loss twice: in the ring, and to the recorder when that asks at the end. */
+struct losses {
+	int64_t in_rings, at_close, in_hardware;
+};
+
+struct stages {
+	struct recording *recording;
+	struct metadata *metadata;
+	struct reader *reader;
+
+	struct symbols *symbols;
+	struct tracepoints *tracepoints;
+	struct registry *cgroups;
+	struct tasks tasks;
+	struct code_map code;
+	struct frames *frames;
+	struct stack_table *stacks;
+	struct sample_table *table;
+	struct chains *chains;
+	struct trace_samples *traces;
+	struct samples *samples;
+	struct measures *measures;
+	struct losses losses;
+
+	char *kcore_dir;
+	uint64_t last_record_ns;
+};
+
+/* In route_records.c: a record of the kernel's, in time order. Takes struct stages. */
+void route_record(void *stages, struct record *record);
+
+/* In route_notes.c: a note of cgrec's, in file order. */
+void route_note(struct stages *stages, struct record *record);

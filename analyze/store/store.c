@@ -1,0 +1,186 @@
+#include "analyze/store/store.h"
+
+#include <pthread.h>
+
+/* Enough to ride out a pause of either thread, at about 256 KiB a batch. */
+enum { QUEUE_LEN = 32 };
+
+struct job {
+	struct inserter *inserter;
+	struct batch batch;
+};
+
+struct store {
+	sqlite3 *db;
+	VECTOR(struct inserter *) inserters;
+	const struct batch *current;
+	pthread_t thread;
+	bool is_running;
+
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	/* Jobs from `done` up to `submitted` are the thread's. A finished one's buffers are reused.
+	 */
+	struct job queue[QUEUE_LEN];
+	size_t submitted, done;
+	bool is_closing, has_failed;
+	struct error failure;
+};
+
+static sqlite3_stmt *prepare_insert(sqlite3 *db, const char *target, size_t nr_columns,
+				    struct error *err)
+{
+	/* OR FAIL spares a journal for each statement; the transaction is undone as a whole. */
+	AUTO_FREE char *sql = xasprintf("INSERT OR FAIL INTO %s SELECT c0", target);
+
+	for (size_t i = 1; i < nr_columns; i++)
+		free(EXCHANGE(sql, xasprintf("%s, c%zu", sql, i)));
+	free(EXCHANGE(sql, xasprintf("%s FROM _batch", sql)));
+	return database_prepare(db, sql, err);
+}
+
+static int insert_batch(struct store *store, struct job *job, struct error *err)
+{
+	struct inserter *inserter = job->inserter;
+
+	if (!inserter->statement)
+		inserter->statement =
+			prepare_insert(store->db, inserter->target, job->batch.nr_columns, err);
+	if (!inserter->statement)
+		return -1;
+	store->current = &job->batch;
+
+	int status = database_step(inserter->statement, err);
+
+	sqlite3_reset(inserter->statement);
+	return status;
+}
+
+static void *insert_batches(void *argument)
+{
+	struct store *store = argument;
+
+	pthread_mutex_lock(&store->lock);
+	while (store->done < store->submitted || !store->is_closing) {
+		if (store->done == store->submitted) {
+			pthread_cond_wait(&store->changed, &store->lock);
+			continue;
+		}
+
+		struct job *job = &store->queue[store->done % QUEUE_LEN];
+		bool has_failed = store->has_failed;
+
+		pthread_mutex_unlock(&store->lock);
+		has_failed = has_failed || insert_batch(store, job, &store->failure) < 0;
+		job->batch.cells.len = job->batch.bytes.len = 0;
+		pthread_mutex_lock(&store->lock);
+		store->has_failed = has_failed;
+		store->done++;
+		pthread_cond_signal(&store->changed);
+	}
+	pthread_mutex_unlock(&store->lock);
+	return NULL;
+}
+
+struct store *store_new(sqlite3 *db, struct error *err)
+{
+	AUTO(store_free) struct store *store = NEW(struct store);
+
+	store->db = db;
+	pthread_mutex_init(&store->lock, NULL);
+	pthread_cond_init(&store->changed, NULL);
+	if (batch_table_attach(db, &store->current, err))
+		return NULL;
+
+	int failure = pthread_create(&store->thread, NULL, insert_batches, store);
+
+	if (failure) {
+		fail(err, "cannot start a thread: %s; raise the limit on processes",
+		     strerror(failure));
+		return NULL;
+	}
+	store->is_running = true;
+	return TAKE(store);
+}
+
+struct inserter *store_inserter(struct store *store, const char *target)
+{
+	struct inserter *inserter = NEW(struct inserter);
+
+	inserter->store = store;
+	inserter->target = target;
+	return *vector_add(&store->inserters, inserter);
+}
+
+void inserter_submit(struct inserter *inserter)
+{
+	struct store *store = inserter->store;
+	struct job *job = &store->queue[store->submitted % QUEUE_LEN];
+
+	pthread_mutex_lock(&store->lock);
+	while (store->submitted - store->done == QUEUE_LEN)
+		pthread_cond_wait(&store->changed, &store->lock);
+	job->inserter = inserter;
+	job->batch = EXCHANGE(inserter->batch, job->batch);
+	store->submitted++;
+	pthread_cond_signal(&store->changed);
+	pthread_mutex_unlock(&store->lock);
+}
+
+bool store_has_failed(struct store *store)
+{
+	pthread_mutex_lock(&store->lock);
+
+	bool has_failed = store->has_failed;
+
+	pthread_mutex_unlock(&store->lock);
+	return has_failed;
+}
+
+static void stop_thread(struct store *store)
+{
+	if (!EXCHANGE(store->is_running, false))
+		return;
+	pthread_mutex_lock(&store->lock);
+	store->is_closing = true;
+	pthread_cond_signal(&store->changed);
+	pthread_mutex_unlock(&store->lock);
+	pthread_join(store->thread, NULL);
+}
+
+int store_finish(struct store *store, struct error *err)
+{
+	vector_for_each(inserter, &store->inserters)
+		if ((*inserter)->batch.cells.len)
+			inserter_submit(*inserter);
+	stop_thread(store);
+	if (!store->has_failed)
+		return 0;
+	*err = store->failure;
+	return -1;
+}
+
+static void release_batch(struct batch *batch)
+{
+	vector_release(&batch->cells);
+	vector_release(&batch->bytes);
+}
+
+void store_free(struct store *store)
+{
+	if (!store)
+		return;
+	stop_thread(store);
+	vector_for_each(inserter, &store->inserters) {
+		sqlite3_finalize((*inserter)->statement);
+		release_batch(&(*inserter)->batch);
+		free(*inserter);
+	}
+	vector_release(&store->inserters);
+	for (size_t i = 0; i < QUEUE_LEN; i++)
+		release_batch(&store->queue[i].batch);
+	batch_table_detach(store->db);
+	pthread_cond_destroy(&store->changed);
+	pthread_mutex_destroy(&store->lock);
+	free(store);
+}

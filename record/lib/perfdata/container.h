@@ -1,0 +1,23 @@
+/* Finds out how a recording is packed, and opens its streams of records. */
+#pragma once
+
+#include "perfdata/file_header.h"
+
+struct part {
+	char *name; /* within a directory, else NULL */
+	struct input *input;
+	struct stream *stream; /* NULL once it has ended */
+	uint64_t time; /* of its latest record */
+	bool ends_here;
+};
+
+struct container {
+	bool is_pipe; /* the format, wherever the bytes come from */
+	struct file_layout layout;
+	VECTOR(struct part) parts; /* the file with the header comes first */
+	uint64_t size; /* of all parts, or 0 if they are no files */
+};
+
+int container_open(struct container *container, const char *path, struct metadata *metadata,
+		   struct error *err);
+void container_release(struct container *container);

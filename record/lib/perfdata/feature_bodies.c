@@ -1,0 +1,208 @@
+/* The bodies of the header features that a load has use for. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "perfdata/metadata.h"
+
+/* A counted string, padded with NULs. NULL if it is empty. */
+static char *parse_string(struct cursor *body)
+{
+	uint32_t size = cursor_u32(body, "a string's size");
+	const char *text = cursor_bytes(body, size, "a string");
+
+	return text && size && *text ? xstrndup(text, size) : NULL;
+}
+
+static void take_string(char **slot, struct cursor *body)
+{
+	if (!*slot)
+		*slot = parse_string(body);
+}
+
+static void take_tracing_data(struct metadata *metadata, struct cursor *body)
+{
+	metadata->sink.tracing_data(metadata->sink.context, body->next, cursor_left(body));
+}
+
+static void take_build_ids(struct metadata *metadata, struct cursor *body)
+{
+	while (cursor_left(body)) {
+		cursor_u32(body, "an entry's type");
+
+		uint16_t misc = cursor_u16(body, "an entry's flags");
+		uint64_t size = cursor_u16(body, "an entry's size");
+		struct cursor bytes =
+			cursor_narrow(body, size - sizeof(struct perf_event_header), "an entry");
+		struct build_id_record entry = build_id_record_parse(misc, &bytes);
+
+		if (cursor_failed(&bytes))
+			cursor_fail(body, bytes.wanted, bytes.failed);
+		else
+			metadata->sink.build_id(metadata->sink.context, misc, &entry);
+	}
+}
+
+static void take_hostname(struct metadata *metadata, struct cursor *body)
+{
+	take_string(&metadata->host.hostname, body);
+}
+
+static void take_kernel(struct metadata *metadata, struct cursor *body)
+{
+	take_string(&metadata->host.kernel, body);
+}
+
+static void take_arch(struct metadata *metadata, struct cursor *body)
+{
+	take_string(&metadata->host.arch, body);
+}
+
+static void take_version(struct metadata *metadata, struct cursor *body)
+{
+	AUTO_FREE char *version = parse_string(body);
+
+	if (version && !metadata->host.recorder)
+		metadata->host.recorder = xasprintf("perf %s", version);
+}
+
+static void take_cpus(struct metadata *metadata, struct cursor *body)
+{
+	cursor_u32(body, "the number of CPUs present");
+	metadata->host.cpus = cursor_u32(body, "the number of CPUs online");
+}
+
+static void take_command(struct metadata *metadata, struct cursor *body)
+{
+	SCOPED(vector_release) byte_vector line = { 0 };
+
+	for (uint32_t left = cursor_u32(body, "the number of words"); left && !cursor_failed(body);
+	     left--) {
+		AUTO_FREE char *word = parse_string(body);
+
+		vector_append(&line, word ?: "", word ? strlen(word) : 0);
+		vector_add(&line, left > 1 ? ' ' : '\0');
+	}
+	if (!cursor_failed(body) && line.len > 1 && !metadata->host.command)
+		metadata->host.command = TAKE(line.items);
+}
+
+static void take_event_names(struct metadata *metadata, struct cursor *body)
+{
+	uint32_t count = cursor_u32(body, "the number of events");
+	uint32_t attr_size = cursor_u32(body, "the size of an attr");
+
+	for (uint32_t index = 0; index < count; index++) {
+		cursor_bytes(body, attr_size, "an attr");
+
+		uint64_t nr_ids = cursor_u32(body, "the number of ids");
+		AUTO_FREE char *name = parse_string(body);
+		struct cursor ids = cursor_narrow(body, nr_ids * sizeof(uint64_t), "ids");
+		uint64_t id = cursor_u64(&ids, "the first id");
+
+		if (cursor_failed(body))
+			return;
+		/* Position is the surer match where both lists are whole: not all events have ids.
+		 */
+		if (count == metadata->events.len && name)
+			free(EXCHANGE(metadata->events.items[index]->name, xstrdup(name)));
+		else if (id)
+			metadata_name_event(metadata, id, name);
+	}
+}
+
+static void take_stat(struct metadata *metadata, struct cursor *body)
+{
+	(void)body;
+	metadata->is_stat = true;
+}
+
+static void take_directory_format(struct metadata *metadata, struct cursor *body)
+{
+	metadata->is_directory_head = cursor_u64(body, "the directory's version");
+}
+
+static void take_clock_data(struct metadata *metadata, struct cursor *body)
+{
+	uint32_t version = cursor_u32(body, "the version");
+
+	cursor_u32(body, "the clock's id");
+
+	uint64_t unix_ns = cursor_u64(body, "the wall clock");
+	uint64_t clock_ns = cursor_u64(body, "the clock");
+
+	if (version != 1 || cursor_failed(body) || metadata->host.by_cgrec)
+		return;
+	metadata->host.reference_unix_ns = unix_ns;
+	metadata->host.reference_clock_ns = clock_ns;
+}
+
+/* One line an event, in the order of the attrs: name,type,config */
+static void take_simpleperf_names(struct metadata *metadata, const char *lines)
+{
+	vector_for_each(event, &metadata->events) {
+		const struct perf_event_attr *attr = &(*event)->attr;
+		AUTO_FREE char *ending =
+			xasprintf(",%u,%" PRIu64, attr->type, (uint64_t)attr->config);
+		size_t len = strcspn(lines, "\n"), name_len = len - strlen(ending);
+
+		if (len > strlen(ending) && text_after(lines + name_len, ending) && !(*event)->name)
+			(*event)->name = xstrndup(lines, name_len);
+		lines += len + (lines[len] == '\n');
+	}
+}
+
+static void take_simpleperf_info(struct metadata *metadata, struct cursor *body)
+{
+	const char *names = "";
+
+	while (cursor_left(body)) {
+		const char *key = cursor_string(body, "a key");
+		const char *value = cursor_string(body, "a value");
+
+		if (text_equal(key, "event_type_info"))
+			names = value;
+		if (text_equal(key, "simpleperf_version") && !metadata->host.recorder)
+			metadata->host.recorder = xasprintf("simpleperf %s", value);
+	}
+	if (*names)
+		take_simpleperf_names(metadata, names);
+}
+
+static void (*const takers[])(struct metadata *metadata, struct cursor *body) = {
+	[FEATURE_TRACING_DATA] = take_tracing_data,
+	[FEATURE_BUILD_ID] = take_build_ids,
+	[FEATURE_HOSTNAME] = take_hostname,
+	[FEATURE_OSRELEASE] = take_kernel,
+	[FEATURE_VERSION] = take_version,
+	[FEATURE_ARCH] = take_arch,
+	[FEATURE_NRCPUS] = take_cpus,
+	[FEATURE_CMDLINE] = take_command,
+	[FEATURE_EVENT_DESC] = take_event_names,
+	[FEATURE_STAT] = take_stat,
+	[FEATURE_DIR_FORMAT] = take_directory_format,
+	[FEATURE_CLOCK_DATA] = take_clock_data,
+	[FEATURE_SIMPLEPERF_META_INFO] = take_simpleperf_info,
+};
+
+bool feature_is_used(uint64_t feature)
+{
+	return feature < ARRAY_SIZE(takers) && takers[feature];
+}
+
+void feature_take(struct metadata *metadata, uint64_t feature, struct cursor body)
+{
+	struct error cause;
+
+	if (!feature_is_used(feature)) {
+		diagnose(metadata->diagnostics, "unknown_features", AFFECTS_NOTHING,
+			 feature > FEATURE_LAST_KNOWN,
+			 "header feature %" PRIu64 " is unknown and was skipped", feature);
+		return;
+	}
+	takers[feature](metadata, &body);
+	if (cursor_check(&body, &cause))
+		diagnose(metadata->diagnostics, "unreadable_features",
+			 feature == FEATURE_BUILD_ID ? AFFECTS_SYMBOLS : AFFECTS_NOTHING, 1,
+			 "the rest of header feature %" PRIu64 " was skipped: %s", feature,
+			 cause.message);
+}

@@ -1,0 +1,17 @@
+/* Reads all of a seekable perf.data but its records. */
+#pragma once
+
+#include "perfdata/metadata.h"
+
+struct file_layout {
+	bool swap;
+	struct file_section data; /* within the file; to its end if the header does not know */
+	bool has_features;
+	bool is_damaged; /* `damage` then has the offset and the cause */
+	uint64_t damage_offset;
+	struct error damage;
+};
+
+/* The magic has been checked. Fails if no record could be understood. */
+int file_header_read(int fd, uint64_t file_size, struct metadata *metadata,
+		     struct file_layout *layout, struct error *err);

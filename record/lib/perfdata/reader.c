@@ -1,0 +1,303 @@
+#include "perfdata/reader.h"
+
+#include <inttypes.h>
+
+#include "perfdata/container.h"
+#include "perfdata/note.h"
+#include "perfdata/sample.h"
+
+/* Records read from one file of a directory before looking which file lags behind. */
+enum { BURST = 1024 };
+
+struct reader {
+	struct metadata *metadata;
+	struct container container;
+	struct part *current;
+	unsigned int burst_left;
+	bool lacks_records, saw_end;
+	/* Neighbouring records come from one ring, and so mostly from one event. */
+	uint64_t last_id;
+	const struct recorded_event *last_event;
+};
+
+static void report_damage(struct reader *reader, const char *name, const struct record *record,
+			  const char *cause, const char *outcome)
+{
+	reader->lacks_records = true;
+	diagnose(reader->metadata->diagnostics, name, AFFECTS_ALL, 1,
+		 "at offset 0x%" PRIx64 "%s%s: %s; %s", record->offset, record->file ? " of " : "",
+		 record->file ?: "", cause, outcome);
+}
+
+static void report_cut(struct reader *reader, const struct record *record, const char *cause)
+{
+	report_damage(reader, "damaged", record, cause,
+		      "what is sound was loaded, so totals may be too low");
+}
+
+void reader_reject(struct reader *reader, const struct record *record, const struct error *cause)
+{
+	AUTO_FREE char *outcome = xasprintf("this record of type %u was skipped", record->type);
+
+	report_damage(reader, "damaged_records", record, cause->message, outcome);
+}
+
+struct reader *reader_open(const char *path, struct metadata *metadata, struct error *err)
+{
+	AUTO(reader_free) struct reader *reader = NEW(struct reader);
+	const struct file_layout *layout = &reader->container.layout;
+
+	reader->metadata = metadata;
+	if (container_open(&reader->container, path, metadata, err))
+		return NULL;
+	if (layout->is_damaged)
+		report_cut(reader, &(struct record){ .offset = layout->damage_offset },
+			   layout->damage.message);
+	return TAKE(reader);
+}
+
+void reader_free(struct reader *reader)
+{
+	if (!reader)
+		return;
+	container_release(&reader->container);
+	free(reader);
+}
+
+/* Keeping the files of a directory abreast keeps the disorder within what ordering can mend. */
+static struct part *lagging_part(struct reader *reader)
+{
+	struct part *lagging = NULL;
+
+	vector_for_each(part, &reader->container.parts)
+		if (part->stream && (!lagging || part->time < lagging->time))
+			lagging = part;
+	return lagging;
+}
+
+static void end_part(struct reader *reader)
+{
+	stream_free(TAKE(reader->current->stream));
+	reader->burst_left = 0;
+}
+
+static int next_of_any_part(struct reader *reader, struct record *record, struct error *err)
+{
+	if (reader->current && reader->current->ends_here && reader->current->stream)
+		end_part(reader);
+	for (;;) {
+		if (!reader->burst_left) {
+			reader->current = lagging_part(reader);
+			reader->burst_left = BURST;
+		}
+		if (!reader->current)
+			return 0;
+		reader->burst_left--;
+		record->file = reader->current->name;
+
+		enum stream_status status = stream_next(reader->current->stream, record, err);
+
+		if (status == STREAM_RECORD)
+			return 1;
+		if (status == STREAM_REFUSED)
+			return -1;
+		if (status == STREAM_DAMAGED)
+			report_cut(reader, record, err->message);
+		end_part(reader);
+	}
+}
+
+static const struct recorded_event *event_of(struct reader *reader, const struct record *record,
+					     struct error *cause)
+{
+	const struct metadata *metadata = reader->metadata;
+
+	if (!metadata->events.len) {
+		fail(cause, "no event has been described yet");
+		return NULL;
+	}
+
+	const struct recorded_event *first = metadata->events.items[0];
+	uint64_t id = metadata->events.len == 1 ?
+			      0 :
+			      sample_peek_id(&first->attr, record->type, record->body);
+
+	if (!id)
+		return first;
+	if (id != reader->last_id || !reader->last_event) {
+		reader->last_id = id;
+		reader->last_event = metadata_event(metadata, id);
+	}
+	if (reader->last_event)
+		return reader->last_event;
+	/* Only a sample is useless without its event. */
+	if (record->type != PERF_RECORD_SAMPLE)
+		return first;
+	fail(cause, "the id %" PRIu64 " belongs to no event", id);
+	return NULL;
+}
+
+/*
+ * The kernel can overstate the size of a KSYMBOL record when several events listen. The trailer
+ * then follows the name, and garbage follows the trailer.
+ */
+static void trim_ksymbol(struct record *record)
+{
+	struct cursor rest = record->body;
+
+	ksymbol_record_parse(&rest);
+
+	size_t size = ALIGN8(rest.next - record->body.next);
+	size_t trailer = sample_trailer_size(&record->event->attr);
+
+	if (size + trailer < cursor_left(&record->body))
+		record->body = cursor_narrow(&record->body, size + trailer, "the record");
+}
+
+static bool accept_kernel_record(struct reader *reader, struct record *record)
+{
+	struct error cause;
+
+	record->event = event_of(reader, record, &cause);
+	if (!record->event) {
+		reader_reject(reader, record, &cause);
+		return false;
+	}
+	if (record->type == PERF_RECORD_KSYMBOL)
+		trim_ksymbol(record);
+	record->time = sample_peek_time(&record->event->attr, record->type, record->body);
+	if (record->time)
+		reader->current->time = record->time;
+	return true;
+}
+
+/*
+ * cgrec updates the header's data size each interval and sets the feature bits last. In a file that
+ * has none, then, records may go on past that size.
+ */
+static void follow_note(struct reader *reader, struct cursor body)
+{
+	struct note note = note_parse(&body);
+	struct container *container = &reader->container;
+	bool is_unfinished = !container->is_pipe && !container->layout.has_features;
+
+	if (note.header.type == NOTE_HOST && is_unfinished)
+		reader->current->input->limit = UINT64_MAX;
+	if (note.header.type == NOTE_END) {
+		reader->saw_end = true;
+		if (is_unfinished)
+			reader->current->ends_here = true;
+	}
+}
+
+static bool is_of_no_use(uint32_t type)
+{
+	return type <= RECORD_BPF_METADATA && type != RECORD_AUXTRACE &&
+	       type != RECORD_COMPRESSED && type != RECORD_COMPRESSED2;
+}
+
+/* Returns 1 if the record is for the caller, 0 if it ends here, or -1. */
+static int accept_tool_record(struct reader *reader, struct record *record, struct error *err)
+{
+	struct diagnostics *diagnostics = reader->metadata->diagnostics;
+	int taken = metadata_take_record(reader->metadata, record, err);
+
+	if (taken < 0)
+		return -1;
+	if (cursor_check(&record->body, err)) {
+		reader_reject(reader, record, err);
+		return 0;
+	}
+	if (taken)
+		return 0;
+	if (record->type == RECORD_EVENT_UPDATE) {
+		follow_note(reader, record->body);
+		return 1;
+	}
+	/* A round says nothing about the other files of a directory. */
+	if (record->type == RECORD_FINISHED_ROUND)
+		return reader->container.parts.len == 1;
+	if (record->type == RECORD_AUXTRACE)
+		diagnose(
+			diagnostics, "hardware_trace", AFFECTS_SAMPLES, 1,
+			"pieces of a hardware trace were skipped; 'perf inject --itrace' turns them into samples");
+	else if (!is_of_no_use(record->type))
+		reader_count_unknown(reader, record);
+	return 0;
+}
+
+void reader_count_unknown(struct reader *reader, const struct record *record)
+{
+	diagnose(reader->metadata->diagnostics, "unknown_records", AFFECTS_NOTHING, 1,
+		 "records of unknown types were skipped, the first of type %u at offset 0x%" PRIx64,
+		 record->type, record->offset);
+}
+
+static int check_at_end(struct reader *reader, struct error *err)
+{
+	const struct metadata *metadata = reader->metadata;
+	struct record end = { .offset = reader->container.parts.items[0].input->offset };
+
+	if (metadata->is_stat)
+		return fail(
+			err,
+			"it was written by `perf stat record` and holds no samples; read it with `perf stat report`, or record with cgrec");
+	if (!metadata->events.len)
+		return fail(
+			err,
+			"it ends at offset 0x%" PRIx64
+			", before it describes any event; see whether the recorder or the copy failed",
+			end.offset);
+	if (metadata->host.by_cgrec && !reader->saw_end && !reader->lacks_records)
+		report_cut(reader, &end, "cgrec was killed, or is still running");
+	return 0;
+}
+
+int reader_next(struct reader *reader, struct record *record, struct error *err)
+{
+	for (;;) {
+		int status = next_of_any_part(reader, record, err);
+
+		if (status <= 0)
+			return status < 0 ? -1 : check_at_end(reader, err);
+		record->event = NULL;
+		record->time = 0;
+		status = record->type < RECORD_FIRST_TOOL_TYPE ?
+				 accept_kernel_record(reader, record) :
+				 accept_tool_record(reader, record, err);
+		if (status)
+			return status;
+	}
+}
+
+bool reader_is_complete(const struct reader *reader)
+{
+	return !reader->lacks_records;
+}
+
+uint64_t reader_position(const struct reader *reader)
+{
+	uint64_t position = 0;
+
+	vector_for_each(part, &reader->container.parts)
+		position += part->input->offset;
+	return position;
+}
+
+uint64_t reader_total(const struct reader *reader)
+{
+	return reader->container.size;
+}
+
+struct digest reader_fingerprint(const struct reader *reader)
+{
+	struct digest sum = { 0 };
+
+	vector_for_each(part, &reader->container.parts) {
+		struct digest digest = input_digest(part->input);
+
+		sum.low += digest.low;
+		sum.high += digest.high;
+	}
+	return sum;
+}

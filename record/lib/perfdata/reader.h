@@ -1,0 +1,37 @@
+/*
+ * Reads a recording in any container: a seekable file, a pipe, or a directory.
+ *
+ * Records that describe the file go into the metadata. The rest come out in file order, each with
+ * its event and time. Damage ends a stream of records or costs one record, and is no failure: it is
+ * put into the diagnostics, and what is sound goes on.
+ */
+#pragma once
+
+#include "perfdata/metadata.h"
+
+struct reader;
+
+/* "-" is standard input. `metadata` outlives the reader. Errors do not repeat the path. */
+struct reader *reader_open(const char *path, struct metadata *metadata, struct error *err);
+void reader_free(struct reader *reader);
+DEFINE_AUTO(struct reader *, reader_free)
+
+/*
+ * Returns 1 with a record, 0 at the end, or -1. Of tool records, only FINISHED_ROUND and cgrec's
+ * notes (as RECORD_EVENT_UPDATE, with the body at the note's header) come out.
+ */
+int reader_next(struct reader *reader, struct record *record, struct error *err);
+
+/* For a record whose body turns out not to make sense, and for one of an unknown type. */
+void reader_reject(struct reader *reader, const struct record *record, const struct error *cause);
+void reader_count_unknown(struct reader *reader, const struct record *record);
+
+/* At the end: whether every record was there and understood. */
+bool reader_is_complete(const struct reader *reader);
+
+/* In bytes; the total is 0 for a pipe. */
+uint64_t reader_position(const struct reader *reader);
+uint64_t reader_total(const struct reader *reader);
+
+/* At the end: a lasting hash of all records. */
+struct digest reader_fingerprint(const struct reader *reader);
