@@ -58,3 +58,13 @@ void losses_finish(struct recorder *recorder)
 	}
 	losses->total = MAX(losses->total, losses->announced);
 }
+
+const char *losses_remedy(const struct losses *losses)
+{
+	if (!losses->total)
+		return "";
+	if (losses->announced || losses->room_was_short)
+		return " (raise -m or lower -F)";
+	/* The count includes samples that the kernel gave up before they reached a ring. */
+	return " (by the kernel, though the rings had room; lower -F)";
+}

@@ -252,7 +252,7 @@ static void print_summary(const struct recorder *recorder)
 	notice("%" PRIu64 " sample%s, %s%zu cgroup%s%s, %" PRIu64 " lost%s, %.2f MB in %s",
 	       recorder->nr_samples, plural(recorder->nr_samples), files > 1 ? "up to " : "",
 	       recorder->most_cgroups, plural(recorder->most_cgroups), files > 1 ? " a file" : "",
-	       lost, lost ? " (raise -m or lower -F)" : "", recorder->nr_bytes / 1e6, place);
+	       lost, losses_remedy(&recorder->losses), recorder->nr_bytes / 1e6, place);
 }
 
 static void recorder_release(struct recorder *recorder)

@@ -21,6 +21,7 @@ struct losses {
 	uint64_t announced; /* by LOST records so far, */
 	uint64_t in_earlier_files; /* of which these went into files that are closed */
 	uint64_t total; /* known at the end */
+	bool room_was_short;
 	bool sideband_is_stale;
 };
 
@@ -93,3 +94,5 @@ void round_count_sample(struct recorder *recorder, const struct sample_head *sam
 void losses_count(struct losses *losses, const struct perf_event_header *record);
 /* A LOST record waits for the next one that fits, so the last losses are known only by asking. */
 void losses_finish(struct recorder *recorder);
+/* What to say after their number. */
+const char *losses_remedy(const struct losses *losses);

@@ -117,3 +117,15 @@ const struct perf_event_header *ring_join_wrapped(struct ring *ring)
 	memcpy((char *)ring->joined + before_end, ring->data, record->size - before_end);
 	return ring->joined;
 }
+
+bool ring_end(struct ring *ring)
+{
+	if (!ring->data)
+		return false;
+
+	uint64_t old_tail = ring->control->data_tail;
+
+	__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+	return __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED) - old_tail >
+	       ring->size / 2;
+}

@@ -53,8 +53,5 @@ static inline void ring_skip(struct ring *ring, const struct perf_event_header *
 	ring->tail += record->size;
 }
 
-static inline void ring_end(struct ring *ring)
-{
-	if (ring->data)
-		__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
-}
+/* Gives the room back. Returns whether the ring was more than half full. */
+bool ring_end(struct ring *ring);

@@ -60,7 +60,7 @@ static void take_samples(struct recorder *recorder, struct ring *ring, uint64_t 
 	}
 	if (run_size)
 		writer_records(recorder->session.writer, run, run_size);
-	ring_end(ring);
+	recorder->losses.room_was_short |= ring_end(ring);
 }
 
 static void deliver_message(struct recorder *recorder, int cpu,

@@ -1,0 +1,91 @@
+"""cgrec --rotate and --keep."""
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from support.programs import CGREC, WORKLOADS, cgrec, load
+from support.recording import ACT, background, perf_samples_by_cgroup, samples_by_cgroup, wait_for
+
+pytestmark = pytest.mark.privileged
+PLAIN = ["--no-counters", "--no-keep-files"]
+
+
+def series():
+    return sorted(Path().glob("perf.data.*Z"))
+
+
+def load_each():
+    return [load("--live", "never", "--strict", file, db=f"{i}.db")
+            for i, file in enumerate(series())]
+
+
+@pytest.mark.parametrize("target", ["-a", "-G", ""])
+def test_each_file_stands_alone_and_all_add_up(cgroup, target):
+    words = {"-a": ["-a"], "-G": ["-G", cgroup.path], "": []}[target]
+    result = cgrec(*words, "--rotate", 0.2, "--", WORKLOADS / "short_lives", cgroup.dir, 40, 50)
+    billed = sum(int(line.split()[1]) for line in result.stdout.splitlines())
+    files = load_each()
+    jobs = f"{cgroup.path}/job-*"
+
+    assert len(files) >= 3 and f" {len(files)} files" in result.stderr
+    for db, file in zip(files, series()):
+        assert samples_by_cgroup(db) == perf_samples_by_cgroup(file)
+        assert not db.rows("SELECT * FROM counts WHERE cgroup IS NULL")
+        assert not db.rows("SELECT * FROM samples WHERE cgroup IS NULL")
+        assert not db.rows("""SELECT * FROM samples WHERE cgroup GLOB ? AND pid > 0 AND tid > 0
+                              AND (comm IS NOT 'short_lives' OR ip > 0 AND dso IS NULL)""", jobs)
+    spans = [db.rows("SELECT start_clock_ns, start_clock_ns + duration_ns FROM recordings")[0]
+             for db in files]
+    assert [end for _, end in spans[:-1]] == [start for start, _ in spans[1:]]
+    counted = sum(db.value("""SELECT total(value) FROM counts
+                              WHERE event = 'cpu-clock' AND cgroup GLOB ?""", jobs) for db in files)
+    assert counted == pytest.approx(billed, rel=0.1)
+
+
+def test_no_sample_is_lost_or_doubled_at_a_seam():
+    def faults():
+        return [address for db in load_each() for address in db.rows(
+            "SELECT time_ns + start_clock_ns FROM samples, recordings WHERE symbol = 'fault' "
+            "OR symbol = 'take_step' OR symbol = 'main'")]
+
+    cgrec(*PLAIN, "-e", "faults:u", "-c", 1, "-m", "32M", "--call-graph", "none", "--rotate", 0.1,
+          "--", ACT, "repeat", 200, "fault", 1000)
+    times = faults()
+
+    assert len(series()) >= 2
+    assert len(times) == len(set(times)) == pytest.approx(200000, abs=3)
+
+
+def test_keep_deletes_only_its_own_series_also_after_a_restart():
+    stamp = "20200101T000000.000Z"
+    strangers = {"perf.data", "perf.data.old", "perf.data.1", f"perf.data.{stamp}.saved",
+                 f"perf.data2.{stamp}", f"perfxdata.{stamp}", f"my.perf.data.{stamp}"}
+    for name in (*strangers, f"perf.data.{stamp}", f".perf.data.{stamp}.part"):
+        Path(name).write_text("old")
+    result = cgrec(*PLAIN, "-a", "--rotate", 0.1, "--keep", 2, "--duration", 1)
+    kept = sorted(set(os.listdir()) - strangers)
+
+    assert strangers < set(os.listdir())
+    assert len(kept) == 2 and result.stderr.endswith(f"the last {kept[1]}\n")
+    assert all(re.fullmatch(r"perf\.data\.\d{8}T\d{6}\.\d{3}Z", name) for name in kept)
+    assert stamp not in kept[0]
+
+
+def test_only_complete_files_have_their_names():
+    with background(CGREC, *PLAIN, "-a", "--rotate", 0.2, "--interval", 20):
+        wait_for(lambda: len(series()) >= 2)
+    assert all(db.value("SELECT complete FROM recordings") for db in load_each())
+
+
+def test_descriptors_stay_flat_under_churn(cgroup):
+    def descriptors(after_files):
+        wait_for(lambda: len(series()) >= after_files)
+        return min(len(os.listdir(f"/proc/{recorder.pid}/fd")) for _ in range(200))
+
+    with background(CGREC, "-a", "--rotate", 0.1) as recorder:
+        before = descriptors(1)
+        with background(WORKLOADS / "short_lives", cgroup.dir, 300, 1) as churn:
+            churn.wait(60)
+        assert descriptors(len(series()) + 2) <= before + 1

@@ -1,0 +1,78 @@
+"""Running cgrec beside a test, and asking perf what a recording holds."""
+import re
+import subprocess
+import time
+from collections import Counter
+from contextlib import contextmanager
+from pathlib import Path
+
+from support.programs import CGREC, WORKLOADS, run
+
+ACT = WORKLOADS / "act"
+# perf would mount tracefs by itself, for everyone.
+WITH_TRACEFS = ["unshare", "-m", "sh", "-c",
+                'mountpoint -q "$0" || mount -t tracefs nodev "$0" && exec "$@"',
+                "/sys/kernel/tracing"]
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+    return result
+
+
+@contextmanager
+def background(*words, **options):
+    with subprocess.Popen([str(word) for word in words], stdin=subprocess.DEVNULL,
+                          stderr=subprocess.PIPE, text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextmanager
+def recording(*options, prefix=()):
+    """cgrec writes perf.data while the block runs, and is then interrupted unless it has ended."""
+    with background(*prefix, CGREC, *options) as process:
+        wait_for(lambda: Path("perf.data").exists() or process.poll() is not None)
+        yield process
+        if process.poll() is None:
+            process.terminate()
+        process.messages = process.communicate(timeout=60)[1]
+        assert process.returncode in (0, -9), process.messages
+
+
+def perf(command, *options, file="perf.data", prefix=()):
+    """perf's output, for a file that it reads without a word of complaint."""
+    with open(file, "rb") as source:
+        is_pipe = source.read(16)[8] == 16
+    with open(file, "rb") as source:
+        result = run(*prefix, "perf", command, "-f", "-i", "-" if is_pipe else file, *options,
+                     stdin=source)
+    assert result.stderr == ""
+    return result.stdout
+
+
+def perf_samples_by_cgroup(file="perf.data"):
+    report = perf("report", "--stdio", "-q", "-g", "none", "--no-children", "-t", "\t", "-F",
+                  "sample,cgroup", file=file)
+    samples = Counter()
+    for count, path in re.findall(r"^ *(\d+) *\t(.*?) *$", report, flags=re.M):
+        samples[path] += int(count)
+    return dict(samples)
+
+
+def samples_by_cgroup(db):
+    return dict(db.rows("""SELECT recorded_path, count(*) FROM samples JOIN cgroups
+                           USING (cgroup_key) GROUP BY 1"""))
+
+
+def share_in(db, function, cgroup_path):
+    """How much of a cgroup's samples has that function on the stack."""
+    return db.value("""
+        SELECT avg(EXISTS (SELECT 1 FROM stack_frames AS f
+                           WHERE f.stack_id = s.stack_id AND f.symbol GLOB ?))
+        FROM samples AS s WHERE cgroup = ?""", function, cgroup_path)
