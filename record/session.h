@@ -34,13 +34,16 @@ struct target_cgroup {
 	int fd;
 };
 
+typedef VECTOR(struct target_cgroup) target_cgroup_list;
+
 struct session {
 	const struct options *options;
 	const struct hierarchy *hierarchy; /* NULL if none is mounted */
 	cpu_list online_cpus;
 	cpu_list cpus; /* those of -C, else all that are online */
 	pid_list pids; /* the processes of -p, or the bare command; in cgrec's pid namespace */
-	VECTOR(struct target_cgroup) cgroups; /* of -G; none lies within another */
+	target_cgroup_list cgroups; /* of -G; none lies within another */
+	target_cgroup_list inner_cgroups; /* the rest of -G, with any repeats */
 
 	/* Goes into the file and is emptied each interval. The user is shown each name once. */
 	struct diagnostics diagnostics;

@@ -66,12 +66,6 @@ static int open_cgroup(const struct hierarchy *hierarchy, const char *typed,
 	return 0;
 }
 
-static void close_cgroup(struct target_cgroup *cgroup)
-{
-	close(cgroup->fd);
-	free(cgroup->path);
-}
-
 /* An event on a cgroup takes in its descendants, so one on each of two would sample twice. */
 static void add_outermost(struct session *session, struct target_cgroup added)
 {
@@ -79,13 +73,13 @@ static void add_outermost(struct session *session, struct target_cgroup added)
 
 	vector_for_each(cgroup, &session->cgroups) {
 		if (cgroup_path_below(added.path, cgroup->path)) {
-			close_cgroup(&added);
+			vector_add(&session->inner_cgroups, added);
 			return;
 		}
 	}
 	vector_for_each(cgroup, &session->cgroups) {
 		if (cgroup_path_below(cgroup->path, added.path))
-			close_cgroup(cgroup);
+			vector_add(&session->inner_cgroups, *cgroup);
 		else
 			session->cgroups.items[kept++] = *cgroup;
 	}
@@ -120,11 +114,19 @@ int target_resolve(struct session *session, struct error *err)
 	return resolve_cgroups(session, err);
 }
 
+static void close_cgroups(target_cgroup_list *cgroups)
+{
+	vector_for_each(cgroup, cgroups) {
+		close(cgroup->fd);
+		free(cgroup->path);
+	}
+	vector_release(cgroups);
+}
+
 void target_release(struct session *session)
 {
-	vector_for_each(cgroup, &session->cgroups)
-		close_cgroup(cgroup);
-	vector_release(&session->cgroups);
+	close_cgroups(&session->cgroups);
+	close_cgroups(&session->inner_cgroups);
 	vector_release(&session->pids);
 	vector_release(&session->cpus);
 	vector_release(&session->online_cpus);

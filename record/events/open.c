@@ -136,6 +136,12 @@ static char *permission_remedy(const struct event *event, struct scope scope)
 		enough = 0;
 	if (event->trace_format && (event->attr.sample_type & PERF_SAMPLE_RAW) && !enough)
 		enough = -1;
+	/* Debian's kernels add a level at which CAP_PERFMON does not help. */
+	if (now > 2)
+		return xasprintf(
+			"run as root or with CAP_SYS_ADMIN; with kernel.perf_event_paranoid "
+			"lowered from %ld to 2, CAP_PERFMON is enough",
+			now);
 	if (now > enough)
 		return xasprintf("run as root or with CAP_PERFMON, or lower "
 				 "kernel.perf_event_paranoid from %ld to %ld",
