@@ -6,10 +6,8 @@
 #include "base/text.h"
 #include "base/usage.h"
 
-extern const struct command load_command __attribute__((weak)),
-	report_command __attribute__((weak)), sql_command __attribute__((weak)),
-	resolve_command __attribute__((weak)), diff_command __attribute__((weak)),
-	export_command __attribute__((weak)), drop_command __attribute__((weak));
+extern const struct command load_command, report_command, sql_command, resolve_command,
+	diff_command, export_command, drop_command;
 
 static const struct command *const commands[] = {
 	&load_command, &report_command, &sql_command,  &resolve_command,
@@ -22,8 +20,7 @@ static void print_help(void)
 	     "Puts perf.data files into an SQLite database (default " DEFAULT_DATABASE
 	     ") and answers\nwhich cgroup or container did what.\n\nCommands:");
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (commands[i])
-			printf("  %-9s%s\n", commands[i]->name, commands[i]->summary);
+		printf("  %-9s%s\n", commands[i]->name, commands[i]->summary);
 	puts("\nExamples:\n"
 	     "  cganalyze load perf.data\n"
 	     "  cganalyze report top --by pod\n"
@@ -49,7 +46,7 @@ static int run(int argc, char **argv, struct error *err)
 		return 0;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (commands[i] && text_equal(word, commands[i]->name))
+		if (text_equal(word, commands[i]->name))
 			return commands[i]->run(argc - 1, argv + 1, err);
 	return fail_usage(err, "'%s' is no command; see 'cganalyze --help'", word);
 }

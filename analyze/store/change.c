@@ -109,7 +109,7 @@ struct change *change_begin(const char *path, enum change_kind kind, struct erro
 	if (check_is_ours(change->path, err) || take_lock(change, err))
 		return NULL;
 
-	if (kind == CHANGE_APPEND && has_contents(change->path))
+	if (kind == CHANGE_EDIT || (kind == CHANGE_APPEND && has_contents(change->path)))
 		change->db = database_open(change->path, DATABASE_WRITE, err);
 	else if (check_may_replace(change->path, kind, err) || open_draft(change, err))
 		return NULL;

@@ -12,6 +12,7 @@ enum change_kind {
 	CHANGE_REPLACE,
 	CHANGE_REPLACE_ANY, /* also a database of several recordings, or one that we cannot read */
 	CHANGE_APPEND, /* makes the database if there is none */
+	CHANGE_EDIT, /* of a database that exists */
 };
 
 struct change {

@@ -1,0 +1,8 @@
+# make demo         install what is missing, build, record a small workload and print the reports
+
+.PHONY: demo
+
+demo:
+	@$(PACKAGES) install common cgrec cganalyze
+	@$(MAKE) $(JOBS) all $(BUILD)/workloads/act $(BUILD)/workloads/tenants
+	@tests/demo.sh $(BUILD)
