@@ -69,7 +69,7 @@ static int parse_tracepoints(event_list *events, const char *system, struct spel
 {
 	size_t first = events->len;
 
-	if (tracepoints_find(events, system, spelling.name, err) < 0)
+	if (tracepoint_events_find(events, system, spelling.name, err) < 0)
 		return -1;
 	for (size_t i = first; i < events->len; i++) {
 		struct event *event = events->items[i];

@@ -15,7 +15,8 @@ int pmu_apply_terms(struct event *event, const char *pmus, const char *pmu, cons
 		    struct error *err);
 
 /* Appends the tracepoints that match; both parts may have wildcards. */
-int tracepoints_find(event_list *events, const char *system, const char *name, struct error *err);
+int tracepoint_events_find(event_list *events, const char *system, const char *name,
+			   struct error *err);
 /* A file of tracefs's events/, or NULL. The caller frees it. */
 char *tracefs_read(const char *name);
 

@@ -57,7 +57,8 @@ static int add_tracepoint(event_list *events, char *path, struct error *err)
 	return 0;
 }
 
-int tracepoints_find(event_list *events, const char *system, const char *name, struct error *err)
+int tracepoint_events_find(event_list *events, const char *system, const char *name,
+			   struct error *err)
 {
 	AUTO_FREE char *directory = find_events_directory();
 
