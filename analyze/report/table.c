@@ -87,7 +87,7 @@ struct table *table_new(sqlite3_stmt *statement, const struct layout *layout)
 				 .depth = column_named(statement, "depth"),
 				 .is_idle = column_named(statement, "is_idle"),
 				 .is_noise = column_named(statement, "is_noise") };
-	/* An edited copy of a report may list columns that it has lost, and gain others. */
+	/* An edited copy of a report may list columns that it has lost. */
 	for (size_t i = 0; layout && i < layout->columns.len; i++) {
 		int index = column_named(statement, layout->columns.items[i].name);
 

@@ -7,11 +7,14 @@
 WITH named AS (
     SELECT
         *,
-        coalesce(without_pod_suffix(pod_label) || substr(label, length(pod_label) + 1), label) AS name
+        coalesce(without_pod_suffix(pod_label) || substr(label, length(pod_label) + 1), label)
+        AS name
     FROM sides
 ),
 
-lasting AS (SELECT name FROM named GROUP BY name HAVING min(is_after) != max(is_after)),
+lasting AS (
+    SELECT name FROM named GROUP BY name HAVING min(is_after) != max(is_after)
+),
 
 -- A name with an id in it that did not last is matched by its shape and its busiest process.
 matched AS (
@@ -43,7 +46,9 @@ compared AS (
     GROUP BY workload, is_idle, symbol, iif(symbol IS NULL, dso, NULL)
 ),
 
-judged AS (SELECT *, abs(change_per_second) <= 3 * deviation AS is_noise FROM compared)
+judged AS (
+    SELECT *, abs(change_per_second) <= 3 * deviation AS is_noise FROM compared
+)
 
 SELECT
     workload,

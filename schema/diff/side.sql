@@ -1,12 +1,12 @@
--- One side of `cganalyze diff`: the rate of the main event in each cgroup, by function if :by_symbol
--- is set. The columns are those of the table that compare.sql reads.
+-- One side of `cganalyze diff`: the rate of the main event in each cgroup, by function under
+-- :by_symbol. The columns are those of the table that compare.sql reads.
 WITH processes AS (
     SELECT cgroup_key, process, max(period_sum)  -- SQLite takes the name from the busiest.
     FROM (
         SELECT cgroup_key, coalesce(process, comm) AS process, sum(period_sum) AS period_sum
         FROM _context
         WHERE NOT is_idle AND event_key IN (SELECT event_key FROM main_events)
-        GROUP BY 1, 2
+        GROUP BY cgroup_key, coalesce(process, comm)
     )
     GROUP BY cgroup_key
 ),
@@ -35,7 +35,7 @@ SELECT
     1e9 * s.period_sum / h.span_ns AS rate
 FROM sums AS s
 CROSS JOIN owners AS o ON s.owner_key = o.owner_key
-CROSS JOIN hosts AS h ON o.host IS h.hostname
+CROSS JOIN hosts AS h ON coalesce(o.host, '') = coalesce(h.hostname, '')
 LEFT JOIN cgroups AS g ON s.owner_key = g.cgroup_key
 LEFT JOIN processes AS p ON s.owner_key = p.cgroup_key
 LEFT JOIN _symbol AS y ON s.symbol_id = y.symbol_id

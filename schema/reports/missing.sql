@@ -35,7 +35,7 @@ SELECT
     build_id,
     iif(
         dso IS NULL,
-        'nothing was mapped there: where frame pointers are missing, record with --call-graph dwarf',
+        'nothing was mapped there; without frame pointers, record with --call-graph dwarf',
         max(remedy)
     ) AS remedy
 FROM unnamed

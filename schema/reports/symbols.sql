@@ -16,12 +16,12 @@
 -- @rows 100
 -- @affects samples cgroups symbols
 -- @empty the recording has no samples
-WITH heaviest AS (
+WITH heaviest AS (  -- Where no rows will merge, only those that are shown need their names.
     SELECT *
     FROM symbol_sums
-    ORDER BY period_sum DESC
-    -- Where no rows will merge, only those that are shown need their names.
-    LIMIT (SELECT iif(count(*) = 1 AND coalesce(:by, 'cgroup') = 'cgroup', :limit, -1) FROM main_events)
+    ORDER BY period_sum DESC LIMIT (  -- noqa: PRS
+        SELECT iif(count(*) = 1 AND coalesce(:by, 'cgroup') = 'cgroup', :limit, -1) FROM main_events
+    )
 )
 
 SELECT

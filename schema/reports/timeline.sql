@@ -28,7 +28,9 @@ WITH RECURSIVE extent AS (
     FROM selected_recordings
 ),
 
-axis AS (SELECT *, max((end_ns - start_ns + buckets - 1) / buckets, 1) AS bucket_ns FROM extent),
+axis AS (
+    SELECT *, max((end_ns - start_ns + buckets - 1) / buckets, 1) AS bucket_ns FROM extent
+),
 
 steps AS (
     SELECT 0 AS bucket

@@ -1,6 +1,7 @@
 -- main_samples summed by owner. Only a time window makes it read the samples.
 SELECT
-    iif(s.is_idle, -2 * e.recording_id, coalesce(s.cgroup_key, 1 - 2 * e.recording_id)) AS owner_key,
+    iif(s.is_idle, -2 * e.recording_id, coalesce(s.cgroup_key, 1 - 2 * e.recording_id))
+    AS owner_key,
     s.sample_count AS samples,
     s.period_sum
 FROM _cgroup_sum AS s CROSS JOIN events AS e ON s.event_key = e.event_key

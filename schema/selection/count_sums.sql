@@ -33,5 +33,9 @@ SELECT
         WHEN 'cpu-cycles' THEN 'cycles'
         ELSE e.event
     END AS usual_name
-FROM (SELECT * FROM stored UNION ALL SELECT *, 0, NULL, NULL FROM zeros) AS n
+FROM (
+    SELECT * FROM stored
+    UNION ALL
+    SELECT *, 0, NULL, NULL FROM zeros
+) AS n
 CROSS JOIN counters AS e ON n.counter_key = e.counter_key

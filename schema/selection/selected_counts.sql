@@ -9,15 +9,19 @@ SELECT
     e.method,
     n.cgroup_key,
     n.is_idle,
-    iif(n.is_idle, -2 * e.recording_id, coalesce(n.cgroup_key, 1 - 2 * e.recording_id)) AS owner_key,
+    iif(n.is_idle, -2 * e.recording_id, coalesce(n.cgroup_key, 1 - 2 * e.recording_id))
+    AS owner_key,
     n.enabled_ns,
     n.running_ns,
     max(n.start_ns, r.from_ns) AS start_ns,
     min(n.end_ns, r.to_ns) AS end_ns,
-    iif(n.start_ns >= r.from_ns AND n.end_ns <= r.to_ns, n.value, cast(round(
-        1.0 * n.value * (min(n.end_ns, r.to_ns) - max(n.start_ns, r.from_ns))
-        / (n.end_ns - n.start_ns)
-    ) AS INTEGER)) AS value
+    CASE
+        WHEN n.start_ns >= r.from_ns AND n.end_ns <= r.to_ns THEN n.value
+        ELSE cast(
+            1.0 * n.value * (min(n.end_ns, r.to_ns) - max(n.start_ns, r.from_ns))
+            / (n.end_ns - n.start_ns) + 0.5 AS INTEGER
+        )
+    END AS value
 FROM _count AS n
 CROSS JOIN counters AS e ON n.counter_key = e.counter_key
 CROSS JOIN selected_recordings AS r ON e.recording_id = r.recording_id

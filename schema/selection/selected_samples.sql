@@ -7,7 +7,8 @@ SELECT
     c.event_key,
     c.cgroup_key,
     c.is_idle,
-    iif(c.is_idle, -2 * c.recording_id, coalesce(c.cgroup_key, 1 - 2 * c.recording_id)) AS owner_key,
+    iif(c.is_idle, -2 * c.recording_id, coalesce(c.cgroup_key, 1 - 2 * c.recording_id))
+    AS owner_key,
     c.pid,
     c.tid,
     c.comm,

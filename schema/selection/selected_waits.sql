@@ -9,10 +9,13 @@ SELECT
     w.other_cgroup_key,
     max(w.start_ns, r.from_ns) AS start_ns,
     min(w.end_ns, r.to_ns) AS end_ns,
-    iif(w.start_ns >= r.from_ns AND w.end_ns <= r.to_ns, w.wait_ns, cast(round(
-        1.0 * w.wait_ns * (min(w.end_ns, r.to_ns) - max(w.start_ns, r.from_ns))
-        / (w.end_ns - w.start_ns)
-    ) AS INTEGER)) AS wait_ns
+    CASE
+        WHEN w.start_ns >= r.from_ns AND w.end_ns <= r.to_ns THEN w.wait_ns
+        ELSE cast(
+            1.0 * w.wait_ns * (min(w.end_ns, r.to_ns) - max(w.start_ns, r.from_ns))
+            / (w.end_ns - w.start_ns) + 0.5 AS INTEGER
+        )
+    END AS wait_ns
 FROM _wait AS w
 CROSS JOIN selected_recordings AS r ON w.recording_id = r.recording_id
 WHERE

@@ -1,7 +1,8 @@
 -- main_samples summed by owner and function. Only a time window makes it read the samples.
 -- @streamed
 SELECT
-    iif(s.is_idle, -2 * e.recording_id, coalesce(s.cgroup_key, 1 - 2 * e.recording_id)) AS owner_key,
+    iif(s.is_idle, -2 * e.recording_id, coalesce(s.cgroup_key, 1 - 2 * e.recording_id))
+    AS owner_key,
     s.symbol_id,
     s.sample_count AS samples,
     s.period_sum

@@ -1,0 +1,109 @@
+"""cganalyze sql, its prompt, and the queries of the cookbook."""
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.programs import CGANALYZE, ROOT, TESTDATA, cganalyze, load
+from support.reports import rows, shop
+from support.terminal import Terminal
+
+RECIPES = dict(re.findall(r"^## (.*?)$.*?^```sql\n(.*?)^```",
+                          (ROOT / "docs/cookbook.md").read_text(), re.M | re.S))
+
+
+@pytest.fixture
+def db():
+    return load(shop().write())
+
+
+def test_parameters_are_bound_by_type(db):
+    values = ["a=12", "b=-1.5", "c=007", "d='12'", ":e=x'; drop table events; --", "f=1e5", "g="]
+    assert rows("sql", "select :a a, @b b, $c c, :d d, :e e, :f f, :g g",
+                *(f"--param={value}" for value in values)) == [
+        {"a": 12, "b": -1.5, "c": "007", "d": "12", "e": "x'; drop table events; --", "f": "1e5",
+         "g": ""}]
+    assert "--param pod=VALUE" in cganalyze("sql", "select :pod", status=1).stderr
+
+
+def test_files_as_editors_save_them(db):
+    script = ("\ufeff-- two; results\r\ncreate temp view v as select ';' as a;;\r\n\r\n"
+              "select a from v; /* and */ select 2 as b\r\n-- the end")
+    Path("q.sql").write_bytes(script.encode())
+    assert cganalyze("sql", "-f", "q.sql", "--format", "tsv").stdout == "a\n;\nb\n2\n"
+    assert cganalyze("sql", "--format", "tsv", input=script).stdout == "a\n;\nb\n2\n"
+    Path("q.sql").write_text(script, encoding="utf-16")
+    assert "not UTF-8" in cganalyze("sql", "-f", "q.sql", status=1).stderr
+    Path("q.sql").write_text("-- one\nselect 1,\n  nonsense\nfrom samples")
+    assert "q.sql:3: no such column: nonsense" in cganalyze("sql", "-f", "q.sql", status=1).stderr
+
+
+@pytest.mark.parametrize("statement", [
+    "delete from events", "drop view samples", "pragma user_version = 9", "vacuum",
+    "pragma query_only = 0; delete from events", "pragma journal_mode = wal", "analyze",
+    "vacuum into 'new.db'", "pragma query_only = 0; /**/ VACUUM main INTO 'new.db'",
+    "attach 'new.db' as n; create table n.t (a)",
+    "attach 'file:new.db?mode=rwc' as n; create table n.t (a)",
+    "attach 'other.db' as o; delete from o.events",
+    "attach 'file:other.db?mode=rw' as o; delete from o.events"])
+def test_no_file_changes_without_write(db, tmp_path, statement):
+    shutil.copy(db.path, "other.db")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    cganalyze("sql", statement, status=1)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_another_database_can_be_read(db):
+    shutil.copy(db.path, "other.db")
+    assert rows("sql", "attach 'other.db' as o; select count(*) n from o.events") == [{"n": 3}]
+
+
+def test_write_is_all_or_nothing(db):
+    cganalyze("sql", "--write", "create table notes (a); insert into notes values (1)")
+    cganalyze("sql", "--write", "insert into notes values (2); nonsense", status=1)
+    assert "COMMIT" in cganalyze("sql", "--write", "begin; delete from notes", status=1).stderr
+    assert db.column("select a from notes") == [1]
+
+
+def test_schema_explains_the_columns(db):
+    assert "One row per sample" in cganalyze("sql", ".schema samples").stdout
+    assert {"samples", "cgroups", "waits"} <= set(cganalyze("sql", ".tables").stdout.split())
+
+
+def test_the_prompt(db, home):
+    with Terminal(CGANALYZE, "sql", NO_COLOR="1") as terminal:
+        def enter(keys, prompt="sql> "):
+            terminal.type(keys)
+            return terminal.until("\n" + prompt)
+
+        terminal.until("sql> ")
+        assert "no such table" in enter("select * from nothing;\n")
+        enter("sele\t count(*) * 1000 from stack_fr\t\n", prompt="...> ")
+        assert "\n0\r" in enter("where 0;\n").replace(" ", "")
+        assert "cgroup_key  cgroup_label" in enter("select cgroup_\t")
+        enter("\x03")
+        terminal.type("with recursive n(i) as (values (1) union all select i + 1 from n) "
+                      "select i from n where i <= 1001;\n")
+        terminal.until("1001\r\n")
+        assert "interrupted" in enter("\x03")
+        enter("select 6 * 7;\n")
+        terminal.type("\x04")
+        terminal.rest()
+    with Terminal(CGANALYZE, "sql") as terminal:
+        terminal.until("sql> ")
+        terminal.type("\x1b[A\n")
+        terminal.until("42")
+        terminal.until("sql> ")
+        terminal.type(".quit\n")
+        terminal.rest()
+
+
+def test_the_cookbook(db):
+    load("--append", TESTDATA / "multi.data")
+    assert len(RECIPES) >= 12
+    first = {title: list(rows("sql", sql, "--param", "function=json_encode")[0].values())
+             for title, sql in RECIPES.items()}
+    assert first["Which containers were throttled?"][:3] == ["shop/api-7d9c/server", 0.2, 25.0]
+    assert first["Who is the noisy neighbour?"] == ["nginx.service", 90.0, 1]
+    assert first["Which cgroups spend time under a function?"] == ["shop/api-7d9c/server", 45]
