@@ -172,7 +172,7 @@ static int copy_side(struct side *side, bool is_after, sqlite3 *scratch, struct 
 
 	if (!insert || !rows ||
 	    filters_ask(&side->filters, side->db,
-			"SELECT 1 FROM selected_recordings HAVING total(span_ns) <= 0", &timeless,
+			"SELECT count(*) FROM selected_recordings HAVING total(span_ns) <= 0", &timeless,
 			err) < 0)
 		return -1;
 	if (timeless)

@@ -50,6 +50,15 @@ static int run_input(struct script *script, const char *query, struct error *err
 	return run_atomically(script, text, err);
 }
 
+/* A query that opens with a comment would be taken for an option. */
+static void skip_opening_comments(char **words)
+{
+	for (; *words; words++)
+		if (text_after(*words, "--") && strcspn(*words, " \r\n") < strcspn(*words, "=") &&
+		    strchr(*words, '\n'))
+			*words += query_start(*words) - *words;
+}
+
 static int run_sql(int argc, char **argv, struct error *err)
 {
 	static const struct option options[] = {
@@ -66,6 +75,7 @@ static int run_sql(int argc, char **argv, struct error *err)
 	enum database_access access = DATABASE_READ;
 	const char *path = DEFAULT_DATABASE;
 
+	skip_opening_comments(argv);
 	for (int option; (option = getopt_long(argc, argv, ":d:f:h", options, NULL)) != -1;) {
 		switch (option) {
 		case 'd':

@@ -17,7 +17,13 @@
 -- @table created_at:optional
 -- @affects cgroups
 -- @empty no cgroup was seen to be created or removed
-WITH lives AS (
+WITH candidates AS (
+    SELECT cgroup_key AS owner_key, 0 AS samples, NULL AS cpu_ns FROM selected_cgroups
+    UNION ALL
+    SELECT owner_key, samples, cpu_ns FROM owner_totals
+),
+
+lives AS (
     SELECT
         max(o.label) AS label,
         max(o.path) AS cgroup,
@@ -28,13 +34,12 @@ WITH lives AS (
         max(g.removed_ns + r.offset_ns) AS removed_ns,
         min(g.created_ns + r.start_unix_ns) / 1e9 AS created_unix,
         max(g.removed_ns + r.start_unix_ns) / 1e9 AS removed_unix,
-        coalesce(sum(t.samples), 0) AS samples,
+        sum(t.samples) AS samples,
         sum(t.cpu_ns) AS cpu_ns
-    FROM owners AS o
-    CROSS JOIN cgroups AS g ON o.owner_key = g.cgroup_key
+    FROM candidates AS t
+    CROSS JOIN owners AS o ON t.owner_key = o.owner_key
+    CROSS JOIN cgroups AS g ON t.owner_key = g.cgroup_key
     CROSS JOIN selected_recordings AS r ON o.recording_id = r.recording_id
-    LEFT JOIN owner_totals AS t ON o.owner_key = t.owner_key
-    WHERE o.owner_key IN (SELECT cgroup_key FROM selected_cgroups)
     GROUP BY o.identity
     HAVING
         max(g.created_ns >= r.from_ns AND g.created_ns < r.to_ns)

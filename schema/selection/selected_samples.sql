@@ -19,9 +19,10 @@ SELECT
     s.time_ns,
     s.time_ns + r.offset_ns AS axis_ns,
     coalesce(s.period, c.usual_period) AS period
-FROM _sample AS s
+FROM selected_recordings AS r
+CROSS JOIN _run AS k ON r.recording_id = k.recording_id
+CROSS JOIN _sample AS s ON s.sample_id BETWEEN k.first_sample_id AND k.last_sample_id
 CROSS JOIN _context AS c ON s.context_id = c.context_id
-CROSS JOIN selected_recordings AS r ON c.recording_id = r.recording_id
 WHERE
     (:event IS NULL OR c.event_key IN (SELECT event_key FROM selected_events))
     AND (

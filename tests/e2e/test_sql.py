@@ -78,7 +78,7 @@ def test_the_prompt(db, home):
             return terminal.until("\n" + prompt)
 
         terminal.until("sql> ")
-        assert "no such table" in enter("select * from nothing;\n")
+        assert "no such table" in enter("select * from nowhere;\n")
         enter("sele\t count(*) * 1000 from stack_fr\t\n", prompt="...> ")
         assert "\n0\r" in enter("where 0;\n").replace(" ", "")
         assert "cgroup_key  cgroup_label" in enter("select cgroup_\t")
