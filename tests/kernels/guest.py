@@ -18,6 +18,10 @@ from support.programs import BUILD, CGANALYZE, CGREC, ROOT, WORKLOADS, run
 
 HERE = Path(__file__).parent
 DISK_SIZE = 1 << 30
+CPU = "qemu64,+rdrand"  # or the first reader of /dev/urandom spins for a second to gather entropy
+# A guest that locks up says where each CPU is, and ends.
+KERNEL_OPTIONS = ("console=ttyS0 loglevel=5 panic=-1 oops=panic softlockup_panic=1 "
+                  "softlockup_all_cpu_backtrace=1")
 
 
 def install(root, source, target):
@@ -58,12 +62,12 @@ def run_in_guest(series, script, results, layout="v2", hostname="guest", timeout
         with disk.open("wb") as file:
             file.truncate(DISK_SIZE)
         try:
-            run("qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", "qemu64", "-smp", 2,
+            run("qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", CPU, "-smp", 2,
                 "-m", 1536, "-nic", "none", "-display", "none", "-monitor", "none", "-no-reboot",
                 "-serial", f"file:{console}", "-kernel", kernel / "vmlinuz",
                 "-initrd", make_initramfs(Path(scratch), kernel, script),
                 "-drive", f"file={disk},format=raw,if=virtio",
-                "-append", f"console=ttyS0 quiet panic=-1 layout={layout} name={hostname}",
+                "-append", f"{KERNEL_OPTIONS} layout={layout} name={hostname}",
                 timeout=timeout)
         except subprocess.TimeoutExpired:
             raise AssertionError(f"the guest hangs:\n{console.read_text()}") from None
