@@ -15,6 +15,11 @@ WHERE
     stack_id >= (SELECT first_stack_id FROM _run WHERE recording_id IN doomed)
     AND stack_id <= (SELECT last_stack_id FROM _run WHERE recording_id IN doomed);
 
+DELETE FROM _trunk
+WHERE
+    trunk_id >= (SELECT first_trunk_id FROM _run WHERE recording_id IN doomed)
+    AND trunk_id <= (SELECT last_trunk_id FROM _run WHERE recording_id IN doomed);
+
 DELETE FROM _frame
 WHERE
     frame_id >= (SELECT first_frame_id FROM _run WHERE recording_id IN doomed)

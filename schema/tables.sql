@@ -85,6 +85,8 @@ CREATE TABLE _run (  -- The keys that a recording took in the tables without a r
     last_sample_id INTEGER NOT NULL,
     first_stack_id INTEGER NOT NULL,
     last_stack_id INTEGER NOT NULL,
+    first_trunk_id INTEGER NOT NULL,
+    last_trunk_id INTEGER NOT NULL,
     first_frame_id INTEGER NOT NULL,
     last_frame_id INTEGER NOT NULL
 );
@@ -116,8 +118,15 @@ CREATE TABLE _context (  -- What many samples share. Rows may repeat, so group w
 
 CREATE TABLE _stack (  -- One row per distinct stack of a recording.
     stack_id INTEGER PRIMARY KEY,
-    frame_id INTEGER,  -- The sampled instruction; never an inlined frame.
-    frames TEXT        -- A JSON array of frame ids, innermost first.
+    frame_id INTEGER,      -- The sampled instruction; never an inlined frame.
+    innermost_id INTEGER,  -- The stack's first frame. NULL: frame_id.
+    twig TEXT,             -- The next few frame ids, each after a comma.
+    trunk_id INTEGER       -- The rest, if there are more.
+);
+
+CREATE TABLE _trunk (  -- Outer frames that stacks share.
+    trunk_id INTEGER PRIMARY KEY,
+    frames TEXT  -- Frame ids, each after a comma, innermost first.
 );
 
 CREATE TABLE _frame (  -- One row per place in a binary, and per function inlined there.

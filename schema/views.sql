@@ -68,6 +68,16 @@ FROM _stack AS k
 INNER JOIN _frame AS f ON k.frame_id = f.frame_id
 INNER JOIN _symbol AS y ON f.symbol_id = y.symbol_id;
 
+CREATE VIEW _stack_list (  -- Each stack in one piece.
+    stack_id,
+    frames  -- A JSON array of frame ids, innermost first.
+) AS
+SELECT
+    k.stack_id,
+    '[' || coalesce(k.innermost_id, k.frame_id) || k.twig
+    || coalesce((SELECT t.frames FROM _trunk AS t WHERE t.trunk_id = k.trunk_id), '') || ']'
+FROM _stack AS k;
+
 CREATE VIEW stack_frames (  -- One row per frame of a stack. Look stacks up by stack_id.
     stack_id,
     depth,     -- 0 is the innermost.
@@ -89,7 +99,7 @@ SELECT
     f.file,
     f.line,
     f.inlined
-FROM _stack AS k
+FROM _stack_list AS k
 CROSS JOIN json_each(k.frames) AS j
 INNER JOIN _frame AS f ON j.value = f.frame_id
 INNER JOIN _symbol AS y ON f.symbol_id = y.symbol_id;

@@ -112,7 +112,7 @@ struct stacks *stacks_read(sqlite3 *db, int64_t first, int64_t last, struct erro
 {
 	AUTO(stacks_free) struct stacks *stacks = NEW(struct stacks);
 	AUTO_FREE char *stacks_sql = xasprintf(
-		"SELECT stack_id, frames FROM _stack WHERE stack_id BETWEEN %lld AND %lld ORDER BY 1",
+		"SELECT stack_id, frames FROM _stack_list WHERE stack_id BETWEEN %lld AND %lld ORDER BY 1",
 		(long long)first, (long long)last);
 	const char *binaries_sql = "SELECT binary_id, dso, build_id, kind FROM binaries ORDER BY 1";
 	const char *symbols_sql = "SELECT symbol_id, binary_id, name FROM _symbol ORDER BY 1";

@@ -15,8 +15,7 @@ typedef VECTOR(struct held_sample) held_vector;
 struct chains {
 	struct recording *recording;
 	struct code_map *code;
-	struct stack_table *stacks;
-	struct sample_table *table;
+	struct sample_queue *queue;
 	VECTOR(uint64_t) whole; /* the chain being put together */
 	struct map held_by_tid;
 	size_t held_bytes;
@@ -24,12 +23,11 @@ struct chains {
 };
 
 struct chains *chains_new(struct recording *recording, struct code_map *code,
-			  struct stack_table *stacks, struct sample_table *table)
+			  struct sample_queue *queue)
 {
 	struct chains *chains = NEW(struct chains);
 
-	*chains = (struct chains){ recording, code, stacks, table,
-				   .held_by_tid = MAP_OF(held_vector) };
+	*chains = (struct chains){ recording, code, queue, .held_by_tid = MAP_OF(held_vector) };
 	return chains;
 }
 
@@ -61,19 +59,11 @@ void chains_free(struct chains *chains)
 	free(chains);
 }
 
-static void store(struct chains *chains, const struct raw_stack *raw, struct sample_rows rows)
-{
-	struct stack stack = stack_table_get(chains->stacks, raw);
-
-	for (size_t i = 0; i < rows.len; i++)
-		sample_table_add(chains->table, &rows.items[i], stack);
-}
-
 static void store_whole(struct chains *chains, struct raw_stack raw, struct sample_rows rows)
 {
 	raw.chain = chains->whole.items;
 	raw.chain_len = chains->whole.len;
-	store(chains, &raw, rows);
+	sample_queue_add(chains->queue, &raw, rows);
 }
 
 static void append_entries(struct chains *chains, const void *entries, size_t count, bool swap)
@@ -173,7 +163,7 @@ void chains_add(struct chains *chains, const struct sample *sample, bool swap, s
 	bool has_copied_stack = sample->user_abi && sample->user_stack;
 
 	if (!swap && !is_deferred && !has_copied_stack) {
-		store(chains, &raw, rows);
+		sample_queue_add(chains->queue, &raw, rows);
 		return;
 	}
 	chains->whole.len = 0;

@@ -1,21 +1,15 @@
 /*
- * Completes a sample's call chain, and hands the sample to the table. The user's half of a chain
+ * Completes a sample's call chain, and hands the sample to the queue. The user's half of a chain
  * may have to be unwound from a copy of the stack, or may come later in a record of its own.
  */
 #pragma once
 
-#include "analyze/ingest/sample_table.h"
+#include "analyze/ingest/sample_queue.h"
 #include "perfdata/sample.h"
 
 struct chains *chains_new(struct recording *recording, struct code_map *code,
-			  struct stack_table *stacks, struct sample_table *table);
+			  struct sample_queue *queue);
 void chains_free(struct chains *chains);
-
-/* The rows that one record gives: several under leader sampling. */
-struct sample_rows {
-	struct sample_row *items;
-	size_t len;
-};
 
 /* `raw` has the chain as the file has it. */
 void chains_add(struct chains *chains, const struct sample *sample, bool swap, struct raw_stack raw,

@@ -48,7 +48,8 @@ static int wire_stages(struct stages *stages, const char *path,
 	stages->frames = frames_new(recording, stages->symbols, options->with_inlines);
 	stages->stacks = stack_table_new(recording, &stages->code, stages->frames);
 	stages->table = sample_table_new(recording, stages->cgroups);
-	stages->chains = chains_new(recording, &stages->code, stages->stacks, stages->table);
+	stages->queue = sample_queue_new(stages->stacks, stages->table);
+	stages->chains = chains_new(recording, &stages->code, stages->queue);
 	stages->traces = trace_samples_new(recording, stages->tracepoints, stages->cgroups);
 	stages->samples = samples_new(recording, stages->metadata, &stages->tasks, stages->chains,
 				      stages->traces);
@@ -64,6 +65,7 @@ static void release_stages(struct stages *stages)
 	samples_free(stages->samples);
 	trace_samples_free(stages->traces);
 	chains_free(stages->chains);
+	sample_queue_free(stages->queue);
 	sample_table_free(stages->table);
 	stack_table_free(stages->stacks);
 	frames_free(stages->frames);
@@ -162,6 +164,7 @@ static int conclude(struct stages *stages, enum live_mode live, struct error *er
 	AUTO_FREE struct sum *totals = xcalloc(metadata->events.len, sizeof(*totals));
 
 	chains_finish(stages->chains);
+	sample_queue_flush(stages->queue);
 	frames_finish(stages->frames);
 	sample_table_finish(stages->table, stages->frames, totals);
 	events_store(recording, metadata, stages->tracepoints, totals);

@@ -18,11 +18,13 @@ static int take_mmap(struct stages *stages, struct record *record, struct error 
 	if (record->misc & PERF_RECORD_MISC_MMAP_DATA || cpumode == PERF_RECORD_MISC_GUEST_KERNEL ||
 	    cpumode == PERF_RECORD_MISC_GUEST_USER)
 		return 0;
-	if (cpumode == PERF_RECORD_MISC_KERNEL)
+	if (cpumode == PERF_RECORD_MISC_KERNEL) {
+		sample_queue_flush(stages->queue);
 		code_map_add_kernel(&stages->code, &mmap);
-	else
+	} else {
 		code_map_add_user(&stages->code, tasks_get(&stages->tasks, mmap.pid, mmap.tid),
 				  &mmap);
+	}
 	return 0;
 }
 
@@ -52,6 +54,7 @@ static int take_ksymbol(struct stages *stages, struct record *record, struct err
 
 	if (check_path(&record->body, ksymbol.name, cause))
 		return -1;
+	sample_queue_flush(stages->queue);
 	code_map_add_ksymbol(&stages->code, &ksymbol);
 	return 0;
 }

@@ -1,5 +1,9 @@
 #include "analyze/ingest/sample_table.h"
 
+#include <sys/param.h>
+
+#include "analyze/ingest/frame_sums.h"
+
 /* Then they are written and forgotten, so that memory does not follow the number of threads. */
 enum { MAX_CONTEXTS = 1 << 16 };
 
@@ -25,7 +29,8 @@ struct sample_table {
 	struct map contexts; /* by struct sample_owner */
 	struct map group_numbers;
 	VECTOR(struct group) groups;
-	struct map frame_sums; /* by group and frame */
+	struct frame_sums frame_sums;
+	int64_t highest_id;
 };
 
 struct sample_table *sample_table_new(struct recording *recording, struct registry *cgroups)
@@ -43,7 +48,7 @@ struct sample_table *sample_table_new(struct recording *recording, struct regist
 		"process, ip_base, usual_period, sample_count, period_sum)");
 	table->contexts = MAP_OF(struct context);
 	table->group_numbers = MAP_OF(uint32_t);
-	table->frame_sums = MAP_OF(struct sum);
+	table->highest_id = recording->first.sample - 1;
 	return table;
 }
 
@@ -54,7 +59,7 @@ void sample_table_free(struct sample_table *table)
 	map_clear(&table->contexts);
 	map_clear(&table->group_numbers);
 	vector_release(&table->groups);
-	map_clear(&table->frame_sums);
+	frame_sums_release(&table->frame_sums);
 	free(table);
 }
 
@@ -95,12 +100,6 @@ static uint32_t group_of(struct sample_table *table, const struct sample_owner *
 	return *number;
 }
 
-static void count_sample(struct sum *sum, uint64_t period)
-{
-	sum->samples++;
-	add_saturating(&sum->period, period);
-}
-
 void sample_table_add(struct sample_table *table, struct sample_row *row, struct stack stack)
 {
 	bool added;
@@ -115,13 +114,16 @@ void sample_table_add(struct sample_table *table, struct sample_row *row, struct
 	if (added)
 		*context = (struct context){ table->recording->next.context++, row->period,
 					     .group = group_of(table, &row->owner) };
-	count_sample(&context->sum, row->period);
-	count_sample(
-		map_get_u64(&table->frame_sums, (uint64_t)context->group << 32 | stack.frame, NULL),
-		row->period);
-	INSERT(table->sample_rows, int_cell(row->id), row->time, int_cell(context->id),
-	       key_cell(stack.id), row->cpu,
-	       int_cell_if(row->period != context->usual_period, row->period));
+	sum_add_sample(&context->sum, row->period);
+	frame_sums_add(&table->frame_sums, context->group, stack.frame, row->period);
+
+	/* Left to itself, SQLite takes the next id, and appends without a search. */
+	struct cell id = int_cell_if(row->id != table->highest_id + 1, row->id);
+
+	table->highest_id = MAX(table->highest_id, row->id);
+	INSERT(table->sample_rows, id, row->time, int_cell(context->id),
+	       int_cell_if(stack.number != NO_STACK, table->recording->first.stack + stack.number),
+	       row->cpu, int_cell_if(row->period != context->usual_period, row->period));
 }
 
 static void store_symbol_sums(struct sample_table *table, const struct frames *frames)
@@ -132,13 +134,14 @@ static void store_symbol_sums(struct sample_table *table, const struct frames *f
 		"_symbol_sum (event_key, cgroup_key, is_idle, symbol_id, sample_count, period_sum)");
 	SCOPED(map_clear) struct map symbol_sums = MAP_OF(struct sum);
 
-	map_for_each(struct sum, sum, &table->frame_sums) {
-		uint64_t by_frame = *(const uint64_t *)map_key(&table->frame_sums, sum);
-		uint32_t frame = by_frame;
-		const int64_t key[] = { by_frame >> 32,
-					frame == NO_FRAME ? 0 : frames_symbol_id(frames, frame) };
+	frame_sums_settle(&table->frame_sums);
+	vector_for_each(by_frame, &table->frame_sums.all) {
+		const int64_t key[] = { by_frame->group,
+					by_frame->frame == NO_FRAME ?
+						0 :
+						frames_symbol_id(frames, by_frame->frame) };
 
-		sum_add(map_get(&symbol_sums, key, sizeof(key), NULL), *sum);
+		sum_add(map_get(&symbol_sums, key, sizeof(key), NULL), by_frame->sum);
 	}
 	map_for_each(struct sum, sum, &symbol_sums) {
 		const int64_t *key = map_key(&symbol_sums, sum);

@@ -2,8 +2,13 @@
 
 #include "perfdata/note.h"
 
-/* Each process has raw stacks of its own; starting afresh now and then bounds their memory. */
-enum { MAX_RAW_STACKS = 1 << 20, RECENT_BITS = 14 };
+enum { RECENT_STACKS = 1 << 18, RECENT_BITS = 14 };
+
+/* A newcomer takes the place of the raw stack that was there, so their memory is bounded. */
+struct recent_stack {
+	struct digest key;
+	struct stack stack;
+};
 
 /* Spares the search of the space and of the frames for an address that was just seen. */
 struct recent_address {
@@ -12,18 +17,12 @@ struct recent_address {
 };
 
 struct stack_table {
-	struct recording *recording;
 	struct code_map *code;
 	struct frames *frames;
-	struct inserter *rows;
-
-	struct map by_raw; /* of struct stack, by the digest of a raw stack */
-	struct map by_frames; /* of ids, by the digest of `ids` */
-	uint64_t nr_kernel_changes; /* when by_raw was last empty */
+	struct stack_rows *rows;
+	struct recent_stack *recent_stacks;
 	struct recent_address recent[1 << RECENT_BITS];
-
-	VECTOR(uint32_t) ids; /* the frame of the ip, then those of the chain */
-	byte_vector json;
+	VECTOR(uint32_t) ids; /* the frame lists of the new stacks of one call, back to back */
 };
 
 struct stack_table *stack_table_new(struct recording *recording, struct code_map *code,
@@ -31,12 +30,10 @@ struct stack_table *stack_table_new(struct recording *recording, struct code_map
 {
 	struct stack_table *stacks = NEW(struct stack_table);
 
-	stacks->recording = recording;
 	stacks->code = code;
 	stacks->frames = frames;
-	stacks->rows = store_inserter(recording->store, "_stack (stack_id, frame_id, frames)");
-	stacks->by_raw = MAP_OF(struct stack);
-	stacks->by_frames = MAP_OF(int64_t);
+	stacks->rows = stack_rows_new(recording);
+	stacks->recent_stacks = xalloc_table(RECENT_STACKS * sizeof(struct recent_stack));
 	return stacks;
 }
 
@@ -44,10 +41,9 @@ void stack_table_free(struct stack_table *stacks)
 {
 	if (!stacks)
 		return;
-	map_clear(&stacks->by_raw);
-	map_clear(&stacks->by_frames);
+	stack_rows_free(stacks->rows);
+	free_table(stacks->recent_stacks, RECENT_STACKS * sizeof(struct recent_stack));
 	vector_release(&stacks->ids);
-	vector_release(&stacks->json);
 	free(stacks);
 }
 
@@ -117,83 +113,80 @@ static void add_chain(struct stack_table *stacks, const struct raw_stack *raw)
 	}
 }
 
-/* printf would take longer than all else that a new stack needs. */
-static char *put_decimal(char *out, uint64_t number)
+/* Appends the stack's frame list to `ids`, and returns its length: 0 if there are no frames. */
+static size_t take_apart(struct stack_table *stacks, const struct raw_stack *raw,
+			 struct stack *stack)
 {
-	size_t len = 1;
-
-	for (uint64_t rest = number; rest >= 10; rest /= 10)
-		len++;
-	for (size_t i = len; i--; number /= 10)
-		out[i] = '0' + number % 10;
-	return out + len;
-}
-
-static void store_stack(struct stack_table *stacks, const struct stack *stack)
-{
-	int64_t first_frame = stacks->recording->first.frame;
-
-	vector_reserve(&stacks->json, stacks->ids.len * sizeof("9223372036854775807,"));
-
-	char *end = stacks->json.items;
-
-	for (size_t i = 1; i < stacks->ids.len; i++) {
-		*end++ = i == 1 ? '[' : ',';
-		end = put_decimal(end, first_frame + stacks->ids.items[i]);
-	}
-	*end++ = ']';
-	INSERT(stacks->rows, int_cell(stack->id),
-	       int_cell_if(stack->frame != NO_FRAME, first_frame + stack->frame),
-	       bytes_cell(SQLITE_TEXT, stacks->json.items, end - stacks->json.items));
-}
-
-static struct stack resolve(struct stack_table *stacks, const struct raw_stack *raw)
-{
-	struct stack stack = { .frame = NO_FRAME };
+	size_t start = stacks->ids.len;
 	struct frame_run at_ip = { 0 };
 
+	*stack = (struct stack){ .frame = NO_FRAME, .number = NO_STACK };
 	if (raw->has_ip) {
 		at_ip = frames_of(stacks, raw->space, raw->cpumode, raw->ip, false);
-		stack.frame = at_ip.first + at_ip.count - 1;
-		stack.ip_base =
+		stack->frame = at_ip.first + at_ip.count - 1;
+		stack->ip_base =
 			raw->ip -
 			code_map_find(stacks->code, raw->space, raw->cpumode, raw->ip).offset;
 	}
-	stacks->ids.len = 0;
-	vector_add(&stacks->ids, stack.frame);
+	vector_add(&stacks->ids, stack->frame);
 	add_chain(stacks, raw);
-	if (stacks->ids.len == 1)
+	if (stacks->ids.len == start + 1)
 		add_run(stacks, at_ip);
-	if (stacks->ids.len == 1)
-		return stack;
-
-	struct digest key = digest_of(stacks->ids.items, stacks->ids.len * sizeof(uint32_t), 0);
-	bool added;
-	int64_t *id = map_get(&stacks->by_frames, &key, sizeof(key), &added);
-
-	stack.id = *id = added ? stacks->recording->next.stack++ : *id;
-	if (added)
-		store_stack(stacks, &stack);
-	return stack;
+	if (stacks->ids.len == start + 1)
+		stacks->ids.len = start;
+	return stacks->ids.len - start;
 }
 
-struct stack stack_table_get(struct stack_table *stacks, const struct raw_stack *raw)
+static struct digest key_of(const struct stack_table *stacks, const struct raw_stack *raw)
 {
-	struct digest key = digest_of(raw->chain, raw->chain_len * sizeof(uint64_t), 0);
-	bool added;
+	struct digest chain = digest_of(raw->chain, raw->chain_len * sizeof(uint64_t), 0);
+	const uint64_t all[] = { chain.low, chain.high, raw->ip,
+				 space_serial(raw->space) << 4 | raw->cpumode << 1 | raw->has_ip,
+				 stacks->code->nr_kernel_changes };
 
-	if (stacks->nr_kernel_changes != stacks->code->nr_kernel_changes ||
-	    stacks->by_raw.len == MAX_RAW_STACKS) {
-		stacks->nr_kernel_changes = stacks->code->nr_kernel_changes;
-		map_clear(&stacks->by_raw);
+	return digest_of(all, sizeof(all), 0);
+}
+
+static struct recent_stack *slot_of(const struct stack_table *stacks, struct digest key)
+{
+	return &stacks->recent_stacks[key.low % RECENT_STACKS];
+}
+
+/* Each loop has the memory fetched that the next one needs. */
+void stack_table_get(struct stack_table *stacks, const struct raw_stack *raws, size_t count,
+		     struct stack *results)
+{
+	struct digest keys[STACKS_AT_ONCE];
+	struct {
+		size_t index;
+		struct frame_list list;
+	} fresh[STACKS_AT_ONCE];
+	size_t nr_fresh = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		keys[i] = key_of(stacks, &raws[i]);
+		__builtin_prefetch(slot_of(stacks, keys[i]));
 	}
-	/* A digest is random, so this keeps keys apart as well as hashing these would. */
-	key.low ^= raw->ip;
-	key.high ^= space_serial(raw->space) << 4 | raw->cpumode << 1 | raw->has_ip;
+	stacks->ids.len = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct recent_stack *recent = slot_of(stacks, keys[i]);
 
-	struct stack *stack = map_get(&stacks->by_raw, &key, sizeof(key), &added);
+		if (recent->key.low == keys[i].low && recent->key.high == keys[i].high) {
+			results[i] = recent->stack;
+			continue;
+		}
+		fresh[nr_fresh].index = i;
+		fresh[nr_fresh].list.len = take_apart(stacks, &raws[i], &results[i]);
+		nr_fresh += fresh[nr_fresh].list.len > 0;
+	}
+	for (size_t k = 0, start = 0; k < nr_fresh; start += fresh[k++].list.len) {
+		fresh[k].list.frames = stacks->ids.items + start;
+		stack_rows_expect(stacks->rows, &fresh[k].list);
+	}
+	for (size_t k = 0; k < nr_fresh; k++) {
+		size_t i = fresh[k].index;
 
-	if (added)
-		*stack = resolve(stacks, raw);
-	return *stack;
+		results[i].number = stack_rows_get(stacks->rows, &fresh[k].list);
+		*slot_of(stacks, keys[i]) = (struct recent_stack){ keys[i], results[i] };
+	}
 }

@@ -1,11 +1,12 @@
 /*
- * Gives each distinct stack one row. Most samples repeat a stack, so the raw chain is looked up as
- * a whole, and only a new one is taken apart.
+ * Turns raw call chains into stacks. Most samples repeat a chain, so it is looked up as a whole,
+ * and only a new one is taken apart.
  */
 #pragma once
 
 #include "analyze/ingest/code.h"
 #include "analyze/ingest/frames.h"
+#include "analyze/ingest/stack_rows.h"
 
 struct raw_stack {
 	struct space *space;
@@ -16,16 +17,20 @@ struct raw_stack {
 	size_t chain_len;
 };
 
-#define NO_FRAME UINT32_MAX
+#define NO_STACK UINT32_MAX
 
 struct stack {
-	int64_t id; /* 0 if there is neither ip nor chain */
 	uint64_t ip_base; /* the ip less the offset of its frame */
 	uint32_t frame; /* of the ip, as in struct frame_run, or NO_FRAME */
+	uint32_t number; /* counted from the recording's first stack id, or NO_STACK */
 };
 
 struct stack_table *stack_table_new(struct recording *recording, struct code_map *code,
 				    struct frames *frames);
 void stack_table_free(struct stack_table *stacks);
 
-struct stack stack_table_get(struct stack_table *stacks, const struct raw_stack *raw);
+enum { STACKS_AT_ONCE = 64 };
+
+/* Gives a stack for each of at most STACKS_AT_ONCE raw ones. */
+void stack_table_get(struct stack_table *stacks, const struct raw_stack *raws, size_t count,
+		     struct stack *results);

@@ -23,6 +23,7 @@ struct stages {
 	struct frames *frames;
 	struct stack_table *stacks;
 	struct sample_table *table;
+	struct sample_queue *queue;
 	struct chains *chains;
 	struct trace_samples *traces;
 	struct samples *samples;

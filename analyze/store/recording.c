@@ -14,8 +14,9 @@ static int find_free_keys(struct recording *recording, struct error *err)
 		{ &next->event, "events" },    { &next->cgroup, "cgroups" },
 		{ &next->binary, "binaries" }, { &next->counter, "counters" },
 		{ &next->sample, "_sample" },  { &next->context, "_context" },
-		{ &next->stack, "_stack" },    { &next->frame, "_frame" },
-		{ &next->symbol, "_symbol" },  { &next->field, "_field" },
+		{ &next->stack, "_stack" },    { &next->trunk, "_trunk" },
+		{ &next->frame, "_frame" },    { &next->symbol, "_symbol" },
+		{ &next->field, "_field" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(runs); i++) {
@@ -79,7 +80,8 @@ static void store_runs(struct recording *recording)
 
 	INSERT(store_inserter(recording->store, "_run"), int_cell(recording->id),
 	       int_cell(first->sample), int_cell(next->sample - 1), int_cell(first->stack),
-	       int_cell(next->stack - 1), int_cell(first->frame), int_cell(next->frame - 1));
+	       int_cell(next->stack - 1), int_cell(first->trunk), int_cell(next->trunk - 1),
+	       int_cell(first->frame), int_cell(next->frame - 1));
 }
 
 static void store_own_row(struct recording *recording, const char *file, const struct host *host,

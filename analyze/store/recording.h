@@ -7,7 +7,7 @@
 
 /* Each recording takes one run of keys from each table, after those already there. */
 struct keys {
-	int64_t event, cgroup, binary, counter, sample, context, stack, frame, symbol, field;
+	int64_t event, cgroup, binary, counter, sample, context, stack, trunk, frame, symbol, field;
 };
 
 struct recording {

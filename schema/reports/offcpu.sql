@@ -32,7 +32,7 @@ frames AS (
         b.kind IN ('kernel', 'module', 'bpf') AS in_kernel,
         -- The frame to show has the least of these.
         j.key + iif(glob('*/libc[.-]*', b.dso) OR glob('*/libpthread*', b.dso), 1e6, 0) AS distance
-    FROM _stack AS k
+    FROM _stack_list AS k
     CROSS JOIN json_each(k.frames) AS j
     CROSS JOIN _frame AS f ON j.value = f.frame_id
     CROSS JOIN _symbol AS y ON f.symbol_id = y.symbol_id

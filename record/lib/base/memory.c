@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/mman.h>
 
 void out_of_memory(void)
 {
@@ -58,4 +59,20 @@ char *xasprintf(const char *format, ...)
 	char *text = xvasprintf(format, args);
 	va_end(args);
 	return text;
+}
+
+void *xalloc_table(size_t size)
+{
+	void *table = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (table == MAP_FAILED)
+		out_of_memory();
+	madvise(table, size, MADV_HUGEPAGE);
+	return table;
+}
+
+void free_table(void *table, size_t size)
+{
+	if (table)
+		munmap(table, size);
 }

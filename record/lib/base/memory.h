@@ -30,6 +30,10 @@ char *xstrndup(const char *text, size_t max) NEVER_NULL;
 char *xasprintf(const char *format, ...) PRINTF(1) NEVER_NULL;
 char *xvasprintf(const char *format, va_list args) __attribute__((format(printf, 1, 0))) NEVER_NULL;
 
+/* Zeros for a table that is read at random, in huge pages where the kernel has them. */
+void *xalloc_table(size_t size) NEVER_NULL;
+void free_table(void *table, size_t size);
+
 #define NEW(type) ((type *)xcalloc(1, sizeof(type)))
 
 /*

@@ -1,0 +1,55 @@
+#include "base/numbering.h"
+
+#include "base/memory.h"
+
+enum { FIRST_SLOTS = 1024 };
+
+static size_t size_of_slots(const struct numbering *numbering)
+{
+	return (numbering->mask + 1) * sizeof(*numbering->slots);
+}
+
+void numbering_release(struct numbering *numbering)
+{
+	free_table(numbering->slots, size_of_slots(numbering));
+	*numbering = (struct numbering){ 0 };
+}
+
+/* The slot that holds the key, or the free one where it belongs. */
+static inline struct numbering_slot *probe(const struct numbering *numbering, uint64_t low,
+					   uint32_t high)
+{
+	for (size_t i = low;; i++) {
+		struct numbering_slot *slot = &numbering->slots[i & numbering->mask];
+
+		if (!slot->successor || (slot->low == low && slot->high == high))
+			return slot;
+	}
+}
+
+static void grow(struct numbering *numbering)
+{
+	SCOPED(numbering_release) struct numbering old = *numbering;
+
+	numbering->mask = old.slots ? old.mask * 2 + 1 : FIRST_SLOTS - 1;
+	numbering->slots = xalloc_table(size_of_slots(numbering));
+	for (size_t i = 0; old.slots && i <= old.mask; i++)
+		if (old.slots[i].successor)
+			*probe(numbering, old.slots[i].low, old.slots[i].high) = old.slots[i];
+}
+
+uint32_t numbering_get(struct numbering *numbering, struct digest key, bool *added)
+{
+	if (numbering->len >= numbering->mask / 8 * 5)
+		grow(numbering);
+
+	struct numbering_slot *slot = probe(numbering, key.low, key.high);
+
+	*added = !slot->successor;
+	if (*added) {
+		if (numbering->len == UINT32_MAX)
+			out_of_memory();
+		*slot = (struct numbering_slot){ key.low, key.high, ++numbering->len };
+	}
+	return slot->successor - 1;
+}
