@@ -9,6 +9,13 @@ WITH chosen_counts AS (
     LIMIT -1  -- Keeps the order, from which the rows get their numbers.
 ),
 
+-- Hosts may spell one counter in two ways. The fleet has the spelling that top.sql looks for,
+-- unless a recording has both, which must not be added up.
+spellings (other, usual) AS (
+    VALUES ('task-clock', 'cpu-clock'), ('cs', 'context-switches'), ('faults', 'page-faults'),
+    ('cpu-cycles', 'cycles')
+),
+
 facts (
     recording_id, kind, event, unit, weight, time_ns, duration_ns, scaled, cgroup_key, is_idle,
     pid, comm, context_id
@@ -38,9 +45,15 @@ facts (
 
     UNION ALL
     SELECT
-        recording_id, 'count', event, unit, value, start_ns, end_ns - start_ns,
-        running_ns < enabled_ns, cgroup_key, is_idle, NULL, NULL, NULL
-    FROM chosen_counts
+        recording_id, 'count',
+        coalesce((
+            SELECT usual FROM spellings
+            WHERE other = n.event
+                AND (n.recording_id, usual) NOT IN (SELECT recording_id, event FROM counters)
+        ), event),
+        unit, value, start_ns, end_ns - start_ns, running_ns < enabled_ns, cgroup_key, is_idle,
+        NULL, NULL, NULL
+    FROM chosen_counts AS n
     WHERE value IS NOT NULL
 
     UNION ALL

@@ -1,5 +1,6 @@
--- The fleet's cgroups by their share of the samples, with their counts. The columns are those of
--- `cganalyze report top`: one row per boot and cgroup id, with idle time apart.
+-- The fleet's cgroups by their share of the samples, with their counts: one row per boot and cgroup
+-- id, with idle time apart. Columns are named as in `cganalyze report top`, but what was not
+-- counted is 0.
 --
 -- The values after WITH choose the time, the cgroup (with those below it) and the event, which
 -- is at first the main one of most recordings.
