@@ -62,6 +62,7 @@ _cganalyze_options() {
 	load) _cganalyze_offer_words --append --force --strict --live --symfs --kallsyms --inline ;;
 	report) _cganalyze_offer_words --list --show-sql --by --symbol --param --format "${filters[@]}" ;;
 	sql) _cganalyze_offer_words --file --param --write --format ;;
+	resolve) _cganalyze_offer_words --format ;;
 	diff) _cganalyze_offer_words --by --format "${filters[@]}" ;;
 	export) _cganalyze_offer_words --format --output --paths --samples "${filters[@]}" ;;
 	esac
