@@ -17,7 +17,7 @@ for top in /usr /etc /var; do
 done
 """
 MAIN_JOB = """
-cgrec -a -- ./tenants "$PARENT" 3 1
+cgrec -a -- ./tenants "$PARENT/tenants" 3 1
 cganalyze load perf.data
 cganalyze report >top.txt
 cganalyze report symbols --cgroup "$PARENT_PATH" >symbols.txt
@@ -142,7 +142,8 @@ def test_the_package_depends_on_the_libraries_that_its_programs_need(package):
         return run("dpkg-query", "--search", f"*/lib/*-linux-*/{library}").stdout.split(":")[0]
 
     run("dpkg-deb", "--extract", package, "root")
-    needed = re.findall(r"NEEDED +(\S+)", run("objdump", "-p", *Path("root/usr/bin").iterdir()).stdout)
+    headers = run("objdump", "-p", *Path("root/usr/bin").iterdir()).stdout
+    needed = re.findall(r"NEEDED +(\S+)", headers)
     assert field("Depends") == {owner(library) for library in needed}
     assert field("Recommends") == {owner("libdebuginfod.so.1")}
     assert run("root/usr/bin/cgrec", "--version").stdout.split()[1] in field("Version")
