@@ -101,7 +101,10 @@ static void enqueue(struct keeper *keeper, struct copy copy)
 	vector_add(&keeper->copies, copy);
 }
 
-/* Also removes the partial copies that killed collectors left. */
+/*
+ * A partial copy does not count, since it may be of kallsyms, which ends up elsewhere. Those that
+ * killed collectors left are removed.
+ */
 static uint64_t measure_kept_folder(const char *root)
 {
 	AUTO_FREE char *folder = xasprintf("%s/" KEPT_FOLDER, root);
@@ -113,11 +116,10 @@ static uint64_t measure_kept_folder(const char *root)
 	for (const FTSENT *entry; (entry = fts_read(tree));) {
 		if (entry->fts_info != FTS_F)
 			continue;
-		if (text_after(entry->fts_name, PARTIAL_PREFIX) &&
-		    entry->fts_statp->st_mtime < time(NULL) - LITTER_AGE_SECONDS)
-			unlink(entry->fts_path);
-		else
+		if (!text_after(entry->fts_name, PARTIAL_PREFIX))
 			bytes += roundup(entry->fts_statp->st_size, BLOCK_SIZE);
+		else if (entry->fts_statp->st_mtime < time(NULL) - LITTER_AGE_SECONDS)
+			unlink(entry->fts_path);
 	}
 	fts_close(tree);
 	return bytes;
@@ -327,8 +329,11 @@ bool keeper_work(struct keeper *keeper)
 	if (result > 0)
 		return true;
 	if (result < 0) {
-		diagnose(keeper->diagnostics, "files_not_kept",
-			 copy->size ? AFFECTS_SYMBOLS : AFFECTS_NOTHING, 1,
+		/* The kernel's names are still there for a load on this machine. */
+		bool is_kernel = !text_equal(copy->name, CACHED_ELF);
+
+		diagnose(keeper->diagnostics, is_kernel ? "kernel_not_kept" : "files_not_kept",
+			 is_kernel ? AFFECTS_NOTHING : AFFECTS_SYMBOLS, 1,
 			 "cannot keep %s in %s: %s; PERF_BUILDID_DIR chooses another place",
 			 copy->origin, keeper->root, err.message);
 		keeper->used_bytes -= roundup(copy->size, BLOCK_SIZE);

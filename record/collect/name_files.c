@@ -104,7 +104,8 @@ static struct json_object *read_json(int host_fd, const char *path)
 	AUTO_CLOSE int fd = confined_open(host_fd, path);
 	AUTO_FREE char *text = fd < 0 ? NULL : file_read_fd(fd, MAX_JSON_SIZE, NULL);
 
-	return text ? json_tokener_parse(text) : NULL;
+	/* Docker accepts a daemon.json that an editor has given a byte order mark. */
+	return text ? json_tokener_parse(text_after(text, "\xef\xbb\xbf") ?: text) : NULL;
 }
 
 static struct json_object *member(const struct json_object *object, const char *key)

@@ -41,7 +41,7 @@ def check_labels(host, cgroup, expected):
 
 def top_by(what):
     table = cganalyze("report", "top", "--by", what, "--format", "csv").stdout
-    return {row[what]: int(row["samples"]) for row in csv.DictReader(table.splitlines())}
+    return {row["label"]: int(row["samples"]) for row in csv.DictReader(table.splitlines())}
 
 
 def test_a_pod_of_two_containers_rolls_up():
@@ -100,7 +100,7 @@ def test_each_runtimes_files(host, cgroup):
         {"id": ids["podman"], "names": ["db"], "metadata": SECRET},
         {"id": ids["stored"], "names": [f"k8s_stored_api-7d9c_shop_{POD_UID}_0"]}])
     host.write(f"{storage}/volatile-containers.json", [{"id": ids["volatile"], "names": ["job"]}])
-    host.write("etc/docker/daemon.json", {"data-root": "/srv/docker"})
+    host.path("etc/docker/daemon.json").write_text('\ufeff{\r\n "data-root": "/srv/docker"\r\n}')
     host.docker("moved", ids["moved"], root="srv/docker")
     host.docker("ignored", ids["shim"], {**kubernetes, "io.kubernetes.container.name": "shim"})
     host.docker("ecs-cart-1-app-f0", ids["ecs"], {
