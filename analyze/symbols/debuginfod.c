@@ -63,7 +63,7 @@ static void start_client(struct debuginfod *servers)
 char *debuginfod_fetch(struct debuginfod *servers, enum debuginfod_file which,
 		       const struct build_id *id)
 {
-	if (!servers || !id->size)
+	if (!servers)
 		return NULL;
 	if (!servers->client && !servers->has_failed)
 		start_client(servers);

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "analyze/symbols/lines.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -18,17 +19,18 @@ void jit_map_release(struct jit_map *map)
 	free(map->origin);
 }
 
-static void parse_line(range_vector *functions, char *line)
+/* START SIZE NAME */
+static void parse_line(struct jit_map *map, range_vector *claims, struct line line)
 {
-	char *after_start, *name;
-	uint64_t start = strtoull(line, &after_start, 16);
-	uint64_t size = strtoull(after_start, &name, 16);
-	size_t spaces = strspn(name, " \t");
+	uint64_t start, size;
 
-	name += spaces;
-	name[strcspn(name, "\r")] = '\0';
-	if (spaces && *name && range_size(start, start + size))
-		vector_add(functions, (struct range){ start, size, .name = name });
+	if (!line_take_hex(&line, &start) || !line_take_hex(&line, &size) ||
+	    !range_size(start, start + size))
+		return;
+	if (line.is_unfinished)
+		map->has_unfinished_line = true;
+	else
+		vector_add(claims, (struct range){ start, size, .name = line.next });
 }
 
 static struct range part_of(const struct range *range, uint64_t start, uint64_t end)
@@ -63,13 +65,14 @@ static range_vector uncontested(range_vector *claims)
 static void parse(struct jit_map *map)
 {
 	SCOPED(vector_release) range_vector claims = { 0 };
-	char *line = map->text.items, *end = line + map->text.len;
 
-	/* A last line without its end may be half written. */
-	for (char *newline; (newline = memchr(line, '\n', end - line)); line = newline + 1) {
-		*newline = '\0';
-		parse_line(&claims, line);
-	}
+	vector_add(&map->text, '\0');
+
+	struct lines lines = lines_of(map->text.items, map->text.len - 1);
+
+	for (struct line line; lines_next(&lines, &line);)
+		parse_line(map, &claims, line);
+	map->has_lines = claims.len;
 	ranges_sort(&claims);
 	map->functions = uncontested(&claims);
 }
@@ -79,4 +82,15 @@ const char *jit_map_name(struct jit_map *map, uint64_t address)
 	if (map->text.len && !EXCHANGE(map->is_parsed, true))
 		parse(map);
 	return ranges_name(&map->functions, address);
+}
+
+const char *jit_map_flaw(const struct jit_map *map)
+{
+	if (map->has_unfinished_line)
+		return "the last line of its JIT map has no line end, and may be half written; "
+		       "if it is whole, add one";
+	if (!map->has_lines)
+		return "no line of its JIT map reads START SIZE NAME in UTF-8; pass the map as the "
+		       "runtime wrote it";
+	return NULL;
 }

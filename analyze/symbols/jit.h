@@ -13,7 +13,7 @@
 struct jit_map {
 	byte_vector text;
 	char *origin; /* the file it was read from, or NULL */
-	bool is_parsed;
+	bool is_parsed, has_lines, has_unfinished_line;
 	range_vector functions;
 };
 
@@ -22,3 +22,5 @@ void jit_map_add(struct jit_map *map, const char *lines, size_t size);
 void jit_map_release(struct jit_map *map);
 
 const char *jit_map_name(struct jit_map *map, uint64_t address);
+/* After that: what is wrong with the text itself, and the remedy; or NULL. */
+const char *jit_map_flaw(const struct jit_map *map);

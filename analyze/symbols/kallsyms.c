@@ -1,56 +1,35 @@
 #include "analyze/symbols/kallsyms.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 
+#include "analyze/symbols/lines.h"
 #include "base/file.h"
 #include "base/text.h"
 
 enum { MAX_LIST_SIZE = 1 << 30, SMALLEST_PAGE = 4096, IS_CODE = 1 };
 
-/* strtoull() would take most of the time. */
-static uint64_t parse_hex(char **text)
-{
-	uint64_t value = 0;
-	char *next = *text;
-
-	for (; isxdigit((unsigned char)*next); next++)
-		value = value << 4 | ((*next & 0xf) + 9 * (*next >> 6));
-	*text = next;
-	return value;
-}
-
-/* Ends a text before the blanks that precede `end`, and returns its new end. */
-static char *cut_blanks(const char *start, char *end)
-{
-	while (end > start && isspace((unsigned char)end[-1]))
-		end--;
-	*end = '\0';
-	return end;
-}
-
 /* ADDRESS TYPE NAME, and for a module's symbol a tab and [MODULE]. */
-static void parse_line(struct kallsyms *list, char *line, char *end)
+static void parse_line(struct kallsyms *list, struct line line)
 {
-	end = cut_blanks(line, end);
-	while (isspace((unsigned char)*line))
-		line++;
+	uint64_t address;
+	char type = line_take_hex(&line, &address) ? line_take_letter(&line) : '\0';
 
-	uint64_t address = parse_hex(&line);
-
-	if (!address || end - line < 4 || line[0] != ' ' || line[2] != ' ' || line[3] == '$')
+	if (!type || *line.next == '$')
+		return;
+	list->has_hidden_addresses |= !address;
+	if (!address)
 		return;
 
-	char type = line[1] | 0x20, *name = line + 3;
-	char *module = end[-1] == ']' ? strchr(name + 1, '[') : NULL;
+	char *module = line.end[-1] == ']' ? strchr(line.next + 1, '[') : NULL;
+	bool is_code = type == 't' || type == 'T' || type == 'w' || type == 'W';
 	range_vector *symbols = &list->core;
 
 	if (module) {
-		symbols = map_get(&list->modules, module + 1, end - module - 2, NULL);
-		cut_blanks(name, module);
+		symbols = map_get(&list->modules, module + 1, line.end - module - 2, NULL);
+		line_cut(&line, module);
 	}
-	vector_add(symbols, (struct range){ address, .name = name,
-					    .tag = type == 't' || type == 'w' ? IS_CODE : 0 });
+	vector_add(symbols,
+		   (struct range){ address, .name = line.next, .tag = is_code ? IS_CODE : 0 });
 }
 
 static bool marks_end_of_code(const char *name)
@@ -90,19 +69,21 @@ struct kallsyms *kallsyms_read(const char *path, struct error *err)
 		fail_errno(err, "cannot read %s", path);
 		return NULL;
 	}
-	for (char *line = list->text, *end; line < list->text + size; line = end + 1) {
-		end = strchrnul(line, '\n');
-		parse_line(list, line, end);
-	}
+
+	struct lines lines = lines_of(list->text, size);
+
+	for (struct line line; lines_next(&lines, &line);)
+		parse_line(list, line);
 	keep_functions(&list->core);
 	map_for_each(range_vector, symbols, &list->modules)
 		keep_functions(symbols);
 	if (list->core.len)
 		return TAKE(list);
-	if (text_after(list->text, "00000000"))
+	if (list->has_hidden_addresses)
 		fail(err, "%s hides the kernel's addresses, which only root may see", path);
 	else
-		fail(err, "%s is no copy of /proc/kallsyms: no line reads ADDRESS T NAME", path);
+		fail(err, "%s is no copy of /proc/kallsyms: no line reads ADDRESS T NAME in ASCII",
+		     path);
 	return NULL;
 }
 

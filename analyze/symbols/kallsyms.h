@@ -12,6 +12,7 @@ struct kallsyms {
 	char *path, *text;
 	range_vector core;
 	struct map modules; /* of range_vector, by name */
+	bool has_hidden_addresses;
 };
 
 /* NULL if the file cannot be read, lists no function, or hides their addresses. */

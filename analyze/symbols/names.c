@@ -29,7 +29,9 @@ static const char *name_in_image(struct symbols *symbols, struct image *image, u
 	if (!symbol)
 		return NULL;
 
-	AUTO_FREE char *name = xasprintf("%s@plt", demangled(symbols, symbol));
+	const char *target = demangled(symbols, symbol);
+	int without_version = strcspn(target, "@");
+	AUTO_FREE char *name = xasprintf("%.*s@plt", without_version, target);
 
 	return map_intern(&symbols->texts, name);
 }
@@ -70,7 +72,7 @@ static char *explain_gap(const struct binary *binary)
 	if (binary->identity.kind == BINARY_VDSO)
 		return xstrdup("the vdso names only its entry points; install the kernel's debug "
 			       "package, or set DEBUGINFOD_URLS");
-	if (!location->id.size)
+	if (!location->id.size || build_id_is_stand_in(&location->id))
 		return xstrdup(
 			"it is stripped; install its debug package (-dbgsym, -debuginfo), or "
 			"record a build that has its symbols");
@@ -82,8 +84,16 @@ static char *explain_gap(const struct binary *binary)
 
 static void note_unnamed(struct symbols *symbols, struct binary *binary)
 {
+	const struct jit_map *map = binary->location.jit_map;
 	const char *problem = binary->location.problem;
+	const char *flaw = map && !problem ? jit_map_flaw(map) : NULL;
 
+	if (flaw) {
+		binary->remedy = xstrdup(flaw);
+		diagnose(symbols->diagnostics, "jit_maps_damaged", AFFECTS_SYMBOLS, 1,
+			 "process %u has code without names: %s", binary->identity.pid, flaw);
+		return;
+	}
 	binary->remedy = problem ? xstrdup(problem) : explain_gap(binary);
 	if (problem || is_stripped(binary))
 		diagnose(symbols->diagnostics, problem ? "binaries_missing" : "binaries_stripped",

@@ -3,6 +3,7 @@
 #include <elfutils/libdwelf.h>
 #include <zlib.h>
 
+#include "buildid/build_id.h"
 #include "buildid/cache.h"
 
 #define DEBUG_DIR "/usr/lib/debug"
@@ -16,6 +17,12 @@ struct quest {
 	struct elf_file *found;
 };
 
+/* cgrec's stand-in is a hash of one file, so no debug file has it, and no server knows it. */
+static bool is_linkers(const struct build_id *id)
+{
+	return id->size && !build_id_is_stand_in(id);
+}
+
 static bool has_checksum(const struct elf_file *file, uint32_t checksum)
 {
 	size_t size = 0;
@@ -25,21 +32,24 @@ static bool has_checksum(const struct elf_file *file, uint32_t checksum)
 	       crc32_z(0, (const Bytef *)bytes, size) == checksum;
 }
 
-static bool is_wanted(const struct quest *quest, const struct elf_file *file)
+static bool is_wanted(const struct quest *quest, const struct elf_file *file, int fd)
 {
 	if (quest->needs_symbols && !section_of_type(file, SHT_SYMTAB).handle &&
 	    !section_named(file, ".debug_str").handle)
 		return false;
-	if (quest->id->size)
+	if (is_linkers(quest->id))
 		return build_id_equal(&file->build_id, quest->id);
-	return quest->checksum && has_checksum(file, *quest->checksum);
+	if (quest->checksum)
+		return has_checksum(file, *quest->checksum);
+	return quest->id->size && build_id_matches_fd(quest->id, fd);
 }
 
 static void try_file(struct quest *quest, const char *path)
 {
-	AUTO(elf_file_free) struct elf_file *file = quest->found ? NULL : elf_file_open(path);
+	AUTO_CLOSE int fd = quest->found ? -1 : open_plain_file(path);
+	AUTO(elf_file_free) struct elf_file *file = fd < 0 ? NULL : elf_file_of_fd(fd, path);
 
-	if (file && is_wanted(quest, file))
+	if (file && is_wanted(quest, file, fd))
 		quest->found = TAKE(file);
 }
 
@@ -129,7 +139,7 @@ struct elf_file *search_debug(const struct search *search, const struct build_id
 	struct quest quest = { .search = search, .id = id, .needs_symbols = true };
 	AUTO_FREE char *original = without_deleted(path);
 
-	if (id->size) {
+	if (is_linkers(id)) {
 		struct build_id_text text = build_id_text(id);
 		AUTO_FREE char *loose_name = xasprintf("%s.debug", basename(original));
 
@@ -140,7 +150,7 @@ struct elf_file *search_debug(const struct search *search, const struct build_id
 		try_symfs(&quest, loose_name, CACHED_DEBUG);
 	}
 	try_debug_link(&quest, original, code);
-	if (id->size) { /* another copy of the file itself may not have been stripped */
+	if (is_linkers(id)) { /* another copy of the file itself may not have been stripped */
 		try_symfs(&quest, basename(original), CACHED_ELF);
 		try_cache(&quest, CACHED_ELF);
 		try_roots(&quest, "%s", original);
@@ -168,7 +178,7 @@ struct elf_file *search_servers(const struct search *search, const struct build_
 				enum debuginfod_file which)
 {
 	struct quest quest = { .search = search, .id = id };
-	AUTO_FREE char *path = debuginfod_fetch(search->servers, which, id);
+	AUTO_FREE char *path = is_linkers(id) ? debuginfod_fetch(search->servers, which, id) : NULL;
 
 	if (path)
 		try_file(&quest, path);

@@ -280,9 +280,13 @@ static bool thread_start(struct thread *thread, const struct user_state *state)
 
 static void count_early_end(struct symbols *symbols, enum outcome outcome, struct place place)
 {
-	const char *path = place.binary ? place.binary->identity.path : "unmapped memory";
+	const char *path = place.binary ? place.binary->identity.path : NULL;
 
-	if (outcome == OUT_OF_STACK)
+	if (!path)
+		diagnose(symbols->diagnostics, "unwind_without_mapping", AFFECTS_NOTHING, 1,
+			 "stacks have one user frame, at an address where nothing was mapped; "
+			 "that is usual during an exec");
+	else if (outcome == OUT_OF_STACK)
 		diagnose(symbols->diagnostics, "unwind_out_of_stack", AFFECTS_SYMBOLS, 1,
 			 "stacks lack their outer frames, which lay beyond the bytes that were "
 			 "copied; record with --call-graph dwarf,65528");

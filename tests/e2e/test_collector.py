@@ -69,6 +69,16 @@ def test_a_program_without_a_build_id_is_named():
     assert_named(load("perf.data"))
 
 
+def test_such_a_program_is_also_found_under_symfs_and_through_its_debug_link(home):
+    Path("root").mkdir()
+    program = build("root/server", "-Wl,--build-id=none")
+    run("objcopy", "--only-keep-debug", program, "root/server.dbg")
+    run("objcopy", "--strip-all", "--add-gnu-debuglink=root/server.dbg", program)
+    record("--", *contained(RUN_SERVER, program))
+    shutil.rmtree(home / ".debug")
+    assert_named(load("perf.data", "--symfs", "root"))
+
+
 def test_a_program_that_ran_before_the_recording_and_was_deleted(cgroup):
     shutil.copy(ENCODER, "server")
     with subprocess.Popen(cgroup.command("./server", "60000")) as server:

@@ -3,6 +3,7 @@ import http.server
 import os
 import random
 import re
+import socket
 import struct
 import threading
 import time
@@ -31,7 +32,7 @@ def later(recording):
 @pytest.mark.parametrize("flags", ["-pie", "-no-pie", "-static", "-shared -fPIC",
                                    "-Wl,-Ttext-segment=0x7000000", "-Wl,--build-id=md5"])
 def test_a_function_is_named_from_its_first_byte_to_its_last(flags):
-    elf = program("app", "triple", "-falign-functions=64", *flags.split())
+    elf = program("app", "triple", "-falign-functions=64", "-fno-reorder-functions", *flags.split())
     start, size = elf.symbols["triple"]
     assert names(elf.recording(start, start + size - 1, start + size, "main")) == [
         "triple", "triple", None, "main"]
@@ -249,7 +250,7 @@ class TestDebuginfod:
             def do_GET(self):
                 server.requests.append(self.path)
                 body = server.files.get(self.path, b"")
-                self.send_response(200 if body else server.failure)
+                self.send_response(200 if body else 404)
                 self.send_header("Content-Length", str(len(body)))
                 self.end_headers()
                 self.wfile.write(body)
@@ -258,7 +259,7 @@ class TestDebuginfod:
                 pass
 
         with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-            server.files, server.requests, server.failure = {}, [], 404
+            server.files, server.requests = {}, []
             monkeypatch.setenv("DEBUGINFOD_URLS", f"http://127.0.0.1:{server.server_port}")
             monkeypatch.setenv("no_proxy", "*")
             threading.Thread(target=server.serve_forever, args=[0.01]).start()
@@ -284,13 +285,22 @@ class TestDebuginfod:
         assert names(program("app", "triple").recording("triple")) == ["triple"]
         assert server.requests == []
 
-    def test_a_failing_server_is_given_up(self, server):
-        elf, recording, server.failure = program("app", "f"), PerfData(), 503
+    def test_a_server_that_is_down_is_given_up(self, monkeypatch):
+        elf, recording = program("app", "f"), PerfData()
         for pid in range(100, 105):
             elf.map(recording, pid, "/gone", build_id=f"{pid}" * 4 + "ab" * 14)
             elf.sample(recording, "main", pid=pid)
-        assert names(recording) == [None] * 5
-        assert len(set(server.requests)) == Database().diagnostics()["debuginfod_failed"] == 1
+        with socket.socket() as deaf:
+            deaf.bind(("127.0.0.1", 0))
+            monkeypatch.setenv("DEBUGINFOD_URLS", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+            monkeypatch.setenv("no_proxy", "*")
+            assert names(recording) == [None] * 5
+        assert Database().diagnostics()["debuginfod_failed"] == 1
+
+    def test_it_is_not_told_the_hash_of_a_file_without_a_build_id(self, server):
+        elf = program("app", "f")
+        assert names(elf.recording("f", build_id="c64ec000" + "ab" * 16)) == [None]
+        assert server.requests == []
 
     def test_its_client_is_not_loaded_without_servers(self):
         recording = program("app", "f").recording("main", path="/gone").write()
@@ -321,6 +331,24 @@ class TestJitMaps:
         recording.jit_map(100, self.LINES)
         assert names(recording) == self.NAMES + [None] * 3
 
+    def given(self, data):
+        Path("tmp").mkdir()
+        Path("tmp/perf-100.map").write_bytes(data)
+        return names(self.sampled(PerfData(), 100), "--symfs", ".")
+
+    @pytest.mark.parametrize("start, gap, end", [("\ufeff", " ", "\r\n"), ("", " ", "\r"),
+                                                 (" ", "\t", " \n\n")])
+    def test_a_map_may_have_been_through_an_editor(self, start, gap, end):
+        text = f"{start}1000{gap}10{gap}a b{end}0X1010{gap}1F{gap}café{end}"
+        assert self.given(text.encode()) == ["a b", "café", "café"]
+        assert "jit_maps_damaged" not in Database().diagnostics()
+
+    @pytest.mark.parametrize("data, cause", [(b"1000 40 half writ", "no line end"),
+                                             ("1000 40 wide\n".encode("utf-16"), "UTF-8")])
+    def test_a_map_that_cannot_be_used_says_why(self, data, cause):
+        assert self.given(data) == [None] * 3
+        assert cause in remedy() and Database().diagnostics()["jit_maps_damaged"] == 1
+
     def test_a_local_map_names_a_local_process(self, own_map):
         assert names(self.sampled(PerfData(**this_host()), os.getpid())) == self.NAMES
 
@@ -331,7 +359,7 @@ class TestJitMaps:
         assert names(recording, "--symfs", "/") == self.NAMES
 
     def test_nor_does_the_map_of_an_earlier_process_with_that_pid(self, own_map):
-        os.utime(own_map, ns=[time.time_ns() - 86400 * SECOND] * 2)
+        os.utime(own_map, ns=(time.time_ns() - 86400 * SECOND,) * 2)
         assert names(self.sampled(PerfData(**this_host()), os.getpid())) == [None] * 3
 
 

@@ -47,8 +47,10 @@ def kallsyms():
     return "kallsyms"
 
 
-@pytest.mark.parametrize("text", [KALLSYMS, KALLSYMS.replace("\n", " \r\n\r\n"), KALLSYMS.strip(),
-                                  KALLSYMS.replace("ffffffff", "FFFFFFFF"), "\ufeff" + KALLSYMS])
+@pytest.mark.parametrize("text", [
+    KALLSYMS, KALLSYMS.replace("\n", " \r\n\r\n"), KALLSYMS.replace("\n", "\r"), KALLSYMS.strip(),
+    KALLSYMS.replace("ffffffff", "0xFFFFFFFF"), KALLSYMS.replace(" ", " \t"),
+    "\ufeff" + KALLSYMS.split("\n", 2)[2]], ids=range(7))
 def test_a_list_from_another_boot_is_shifted(text):
     Path("kallsyms").write_text(text)
     assert names(kernel_recording(), "--kallsyms", "kallsyms") == NAMES

@@ -10,7 +10,7 @@ import pytest
 from support.builder import Field, PerfData
 from support.builder.event import USUAL_FIELDS
 from support.elf import SOURCES, Elf, compile_c, names
-from support.programs import load, run
+from support.programs import Database, cganalyze, load, run
 
 pytestmark = [pytest.mark.privileged, pytest.mark.usefixtures("home")]
 
@@ -23,8 +23,10 @@ while time.process_time() < 0.4:
 
 
 def record(*command, graph, frequency=2000):
-    run("perf", "record", "-e", "cpu-clock", "-F", frequency, "-m", "8M", "--no-bpf-event",
-        "--call-graph", graph, "--", *command)
+    # perf 6.1 keeps a process's mappings past an exec, and cannot unwind through a library that
+    # it then sees twice. At fixed addresses, the new mappings replace or precede the old.
+    run("setarch", "-R", "perf", "record", "-o", "perf.data", "-e", "cpu-clock", "-F", frequency,
+        "-m", "8M", "--no-bpf-event", "--call-graph", graph, "--", *command)
 
 
 def real_programs(graph):
@@ -44,6 +46,7 @@ def our_stacks(db):
 
 def perfs_stacks():
     text = run("perf", "script", "--no-inline", "-F", "comm,ip,sym,dso").stdout
+    text = re.sub(r"\tf{16} .*\n", "", text)  # where the copy of the stack ran out
     return [[(None if symbol == "[unknown]" else symbol, dso)
              for symbol, dso in re.findall(r"(?m)^\t *\w+ (.*) \((.*)\)$", sample)]
             for sample in text.split("\n\n")[:-1]]
@@ -67,7 +70,10 @@ def test_unwound_stacks_of_real_programs_agree_with_perf():
     real_programs("dwarf")
     ours, theirs = our_stacks(load("perf.data")), perfs_stacks()
     assert len(ours) == len(theirs)
-    assert_agreement([(a, b) for a, b in zip(ours, theirs) if b])
+    # perf does not read the last word of a copied stack, so a cut one may lack our last frame.
+    pairs = [(a[:-1] if a[:-1] == b and a[-1][0] != "_start" else a, b)
+             for a, b in zip(ours, theirs) if b]
+    assert_agreement(pairs)
 
 
 @pytest.mark.parametrize("flags", ["-pie", "-static", "-fno-asynchronous-unwind-tables"])
@@ -94,6 +100,15 @@ def test_stacks_that_end_early_are_counted_by_cause(home):
     assert db.diagnostics()["unwind_out_of_stack"] > db.value("SELECT count(*) / 2 FROM samples")
     run("rm", "-r", "frames", home / ".debug")
     assert load("perf.data").diagnostics()["unwind_without_file"] > 0
+
+
+def test_a_thread_in_mid_exec_has_no_user_stack_and_needs_no_warning():
+    recording = PerfData()
+    recording.event(fields=USUAL_FIELDS | Field.REGS_USER | Field.STACK_USER, regs_user=2**9 - 1)
+    recording.sample(stack=[0x5000], callchain=[], regs_user=[0] * 7 + [0x8000, 0x5000],
+                     stack_user=bytes(32))
+    assert "unwind" not in cganalyze("load", recording.write()).stderr
+    assert Database().diagnostics()["unwind_without_mapping"] == 1
 
 
 def test_arm64_frames_and_stubs():
