@@ -15,6 +15,10 @@ static int take_mmap(struct stages *stages, struct record *record, struct error 
 
 	if (check_path(&record->body, mmap.path, cause))
 		return -1;
+	if (record->misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT)
+		diagnose(
+			&stages->recording->diagnostics, "maps_timed_out", AFFECTS_SYMBOLS, 1,
+			"perf gave up listing the mappings of these processes, so some of their frames have no name; record with a larger --proc-map-timeout");
 	if (record->misc & PERF_RECORD_MISC_MMAP_DATA || cpumode == PERF_RECORD_MISC_GUEST_KERNEL ||
 	    cpumode == PERF_RECORD_MISC_GUEST_USER)
 		return 0;

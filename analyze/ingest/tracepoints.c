@@ -222,8 +222,8 @@ void tracepoints_add_data(struct tracepoints *tracepoints, const void *tracing_d
 
 	if (read_tracing_data(tracepoints, &data, &err) < 0)
 		diagnose(tracepoints->diagnostics, "damaged_tracing_data", AFFECTS_SAMPLES, 1,
-			 "the tracing data is damaged, so samples may lack trace_fields: %s",
-			 err.message);
+			 "at byte %zu of the tracing data: %s; samples may lack trace_fields",
+			 cursor_failed(&data) ? size - data.had : 0, err.message);
 }
 
 static int64_t read_integer(const struct tep_format_field *field, const void *bytes)

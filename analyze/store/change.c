@@ -27,8 +27,7 @@ static int check_is_ours(const char *path, struct error *err)
 		path);
 }
 
-/* Whoever held the lock has renamed or removed its file, so check that the name still leads to it.
- */
+/* Whoever held the lock has renamed or removed its file, so the name must still lead to it. */
 static int take_lock(struct change *change, struct error *err)
 {
 	for (;;) {
@@ -167,6 +166,10 @@ void change_free(struct change *change)
 {
 	if (!change)
 		return;
+	/* After a full disk SQLite leaves the undoing to the next read, and a copy would be torn.
+	 */
+	if (change->db && !change->is_new)
+		database_run(change->db, "PRAGMA schema_version", &(struct error){ 0 });
 	sqlite3_close_v2(change->db);
 	if (change->lock_fd >= 0) {
 		unlink(change->draft_path);

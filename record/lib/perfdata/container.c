@@ -95,7 +95,7 @@ static int open_head(struct container *container, int fd, const char *name,
 		input_consume(part->input, PIPE_HEADER_SIZE);
 	else if (open_seekable(container, part, metadata, err))
 		return -1;
-	part->stream = stream_new(part->input, container->layout.swap);
+	part->stream = stream_new(part->input, container->layout.swap, &container->inflation);
 	return 0;
 }
 
@@ -122,22 +122,27 @@ static int open_data_file(struct container *container, int directory, const char
 
 	struct part *part = add_part(container, fd, name);
 
-	part->stream = stream_new(part->input, container->layout.swap);
+	part->stream = stream_new(part->input, container->layout.swap, &container->inflation);
 	return 0;
 }
 
-/* perf numbers the files from 0 without gaps. */
-static void check_none_missing(struct container *container, const struct metadata *metadata)
+/* perf numbers the files from 0 without gaps. Nothing tells that the last ones are missing. */
+static void check_none_missing(const struct container *container, struct metadata *metadata)
 {
-	struct file_layout *layout = &container->layout;
-	size_t nr_data_files = container->parts.len - 1;
-	AUTO_FREE char *last = xasprintf("data.%zu", nr_data_files ? nr_data_files - 1 : 0);
+	const struct part *data_files = container->parts.items + 1;
+	size_t count = container->parts.len - 1;
 
-	if (layout->is_damaged || !metadata->is_directory_head ||
-	    text_equal(container->parts.items[nr_data_files].name, last))
+	for (size_t i = 0; metadata->is_directory_head && (i < count || i == 0); i++) {
+		AUTO_FREE char *name = xasprintf("data.%zu", i);
+
+		if (i < count && text_equal(data_files[i].name, name))
+			continue;
+		diagnose(
+			metadata->diagnostics, "damaged", AFFECTS_ALL, 1,
+			"the directory lacks %s; the other files were loaded, so totals are too low",
+			name);
 		return;
-	layout->is_damaged = true;
-	fail(&layout->damage, "some of the directory's files data.N are missing");
+	}
 }
 
 static int open_directory(struct container *container, int directory, struct metadata *metadata,

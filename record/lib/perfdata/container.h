@@ -7,7 +7,7 @@ struct part {
 	char *name; /* within a directory, else NULL */
 	struct input *input;
 	struct stream *stream; /* NULL once it has ended */
-	uint64_t time; /* of its latest record */
+	struct record waiting; /* read, but ahead of the other parts; none if its time is 0 */
 	bool ends_here;
 };
 
@@ -15,6 +15,7 @@ struct container {
 	bool is_pipe; /* the format, wherever the bytes come from */
 	struct file_layout layout;
 	VECTOR(struct part) parts; /* the file with the header comes first */
+	struct inflation inflation;
 	uint64_t size; /* of all parts, or 0 if they are no files */
 };
 

@@ -24,22 +24,44 @@ static void take_tracing_data(struct metadata *metadata, struct cursor *body)
 	metadata->sink.tracing_data(metadata->sink.context, body->next, cursor_left(body));
 }
 
+static bool next_build_id(struct cursor *body, bool has_pid, uint16_t *misc,
+			  struct build_id_record *entry)
+{
+	if (!cursor_left(body))
+		return false;
+	cursor_u32(body, "an entry's type");
+	*misc = cursor_u16(body, "an entry's flags");
+
+	uint64_t size = cursor_u16(body, "an entry's size");
+	struct cursor bytes =
+		cursor_narrow(body, size - sizeof(struct perf_event_header), "an entry");
+
+	*entry = build_id_record_parse(*misc, &bytes, has_pid);
+	if (cursor_failed(&bytes))
+		cursor_fail(body, bytes.wanted, bytes.failed);
+	return !cursor_failed(body);
+}
+
+/* The oldest entries have no pid. Only the kernel's name, which then starts too early, shows it. */
+static bool build_ids_have_pids(struct cursor body)
+{
+	struct build_id_record entry;
+	uint16_t misc;
+
+	while (next_build_id(&body, true, &misc, &entry))
+		if (text_equal(entry.path, &KERNEL_MAP_NAME[sizeof(uint32_t)]))
+			return false;
+	return true;
+}
+
 static void take_build_ids(struct metadata *metadata, struct cursor *body)
 {
-	while (cursor_left(body)) {
-		cursor_u32(body, "an entry's type");
+	bool has_pid = build_ids_have_pids(*body);
+	struct build_id_record entry;
+	uint16_t misc;
 
-		uint16_t misc = cursor_u16(body, "an entry's flags");
-		uint64_t size = cursor_u16(body, "an entry's size");
-		struct cursor bytes =
-			cursor_narrow(body, size - sizeof(struct perf_event_header), "an entry");
-		struct build_id_record entry = build_id_record_parse(misc, &bytes);
-
-		if (cursor_failed(&bytes))
-			cursor_fail(body, bytes.wanted, bytes.failed);
-		else
-			metadata->sink.build_id(metadata->sink.context, misc, &entry);
-	}
+	while (next_build_id(body, has_pid, &misc, &entry))
+		metadata->sink.build_id(metadata->sink.context, misc, &entry);
 }
 
 static void take_hostname(struct metadata *metadata, struct cursor *body)
@@ -74,9 +96,15 @@ static void take_cpus(struct metadata *metadata, struct cursor *body)
 static void take_command(struct metadata *metadata, struct cursor *body)
 {
 	SCOPED(vector_release) byte_vector line = { 0 };
+	struct cursor whole = *body;
+	uint32_t left = cursor_u32(body, "the number of words");
 
-	for (uint32_t left = cursor_u32(body, "the number of words"); left && !cursor_failed(body);
-	     left--) {
+	/* hiperf writes one string, whose size stands where the number of words should. */
+	if (left == cursor_left(body)) {
+		take_string(&metadata->host.command, &whole);
+		return;
+	}
+	for (; left && !cursor_failed(body); left--) {
 		AUTO_FREE char *word = parse_string(body);
 
 		vector_append(&line, word ?: "", word ? strlen(word) : 0);
@@ -101,8 +129,7 @@ static void take_event_names(struct metadata *metadata, struct cursor *body)
 
 		if (cursor_failed(body))
 			return;
-		/* Position is the surer match where both lists are whole: not all events have ids.
-		 */
+		/* Not all events have ids, so position is surer where both lists are whole. */
 		if (count == metadata->events.len && name)
 			free(EXCHANGE(metadata->events.items[index]->name, xstrdup(name)));
 		else if (id)
@@ -136,18 +163,26 @@ static void take_clock_data(struct metadata *metadata, struct cursor *body)
 	metadata->host.reference_clock_ns = clock_ns;
 }
 
-/* One line an event, in the order of the attrs: name,type,config */
-static void take_simpleperf_names(struct metadata *metadata, const char *lines)
+/*
+ * One line an event, in the order of the attrs: name,type,config. The config of a PMU that the
+ * kernel numbers as it likes also holds options, which the line lacks.
+ */
+static void take_simpleperf_names(struct metadata *metadata, const char *text)
 {
-	vector_for_each(event, &metadata->events) {
-		const struct perf_event_attr *attr = &(*event)->attr;
-		AUTO_FREE char *ending =
-			xasprintf(",%u,%" PRIu64, attr->type, (uint64_t)attr->config);
-		size_t len = strcspn(lines, "\n"), name_len = len - strlen(ending);
+	AUTO_FREE char *copy = xstrdup(text);
+	char *lines = copy;
 
-		if (len > strlen(ending) && text_after(lines + name_len, ending) && !(*event)->name)
-			(*event)->name = xstrndup(lines, name_len);
-		lines += len + (lines[len] == '\n');
+	for (size_t i = 0; lines && i < metadata->events.len; i++) {
+		struct recorded_event *event = metadata->events.items[i];
+		char *line = strsep(&lines, "\n");
+		const char *name = strsep(&line, ",");
+		uint64_t type, config;
+
+		if (text_to_u64(strsep(&line, ",") ?: "", &type) &&
+		    text_to_u64(line ?: "", &config) && type == event->attr.type &&
+		    (config == event->attr.config || type >= PERF_TYPE_MAX) && *name &&
+		    !event->name)
+			event->name = xstrdup(name);
 	}
 }
 
@@ -164,8 +199,7 @@ static void take_simpleperf_info(struct metadata *metadata, struct cursor *body)
 		if (text_equal(key, "simpleperf_version") && !metadata->host.recorder)
 			metadata->host.recorder = xasprintf("simpleperf %s", value);
 	}
-	if (*names)
-		take_simpleperf_names(metadata, names);
+	take_simpleperf_names(metadata, names);
 }
 
 static void (*const takers[])(struct metadata *metadata, struct cursor *body) = {
@@ -189,7 +223,7 @@ bool feature_is_used(uint64_t feature)
 	return feature < ARRAY_SIZE(takers) && takers[feature];
 }
 
-void feature_take(struct metadata *metadata, uint64_t feature, struct cursor body)
+void feature_take(struct metadata *metadata, uint64_t feature, uint64_t offset, struct cursor body)
 {
 	struct error cause;
 
@@ -201,8 +235,8 @@ void feature_take(struct metadata *metadata, uint64_t feature, struct cursor bod
 	}
 	takers[feature](metadata, &body);
 	if (cursor_check(&body, &cause))
-		diagnose(metadata->diagnostics, "unreadable_features",
-			 feature == FEATURE_BUILD_ID ? AFFECTS_SYMBOLS : AFFECTS_NOTHING, 1,
-			 "the rest of header feature %" PRIu64 " was skipped: %s", feature,
-			 cause.message);
+		diagnose(metadata->diagnostics, "damaged_features", AFFECTS_ALL, 1,
+			 "at offset 0x%" PRIx64 ", in header feature %" PRIu64
+			 ": %s; the rest of it was skipped, so names may be missing",
+			 offset, feature, cause.message);
 }

@@ -15,6 +15,7 @@ enum {
 struct header_reader {
 	int fd;
 	uint64_t file_size;
+	uint64_t end; /* of the last feature */
 	struct file_header header;
 	struct metadata *metadata;
 	struct file_layout *layout;
@@ -64,14 +65,19 @@ static bool has_feature(const struct file_header *header, unsigned int feature)
 
 /*
  * The bitmap is an array of the writer's longs, whose size the file does not state. It matters only
- * in a big-endian file, where the bit that every perf sets shows which reading is right.
+ * in a big-endian file, where the host name's bit shows which reading is right. The oldest files
+ * have no feature but build ids.
  */
 static void parse_bitmap(struct cursor bytes, struct file_header *header)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(header->features); i++)
 		header->features[i] = cursor_u64(&bytes, "the feature bitmap");
-	if (has_feature(header, FEATURE_HOSTNAME) || !has_feature(header, FEATURE_HOSTNAME + 32) ||
-	    bytes.swap == (BYTE_ORDER == BIG_ENDIAN))
+
+	bool is_exchanged =
+		!has_feature(header, FEATURE_HOSTNAME) &&
+		(has_feature(header, FEATURE_HOSTNAME + 32) || !(uint32_t)header->features[0]);
+
+	if (!is_exchanged || bytes.swap == (BYTE_ORDER == BIG_ENDIAN))
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(header->features); i++)
 		header->features[i] = header->features[i] << 32 | header->features[i] >> 32;
@@ -160,14 +166,18 @@ static int read_feature(struct header_reader *reader, unsigned int feature, uint
 	struct file_section section = parse_section(&bytes);
 
 	/* Even a feature of no use shows whether the file is whole. */
-	if (!feature_is_used(feature) && lies_within(reader, section))
-		section.size = 0;
+	if (lies_within(reader, section)) {
+		reader->end = MAX(reader->end, section.offset + section.size);
+		if (!feature_is_used(feature))
+			section.size = 0;
+	}
 
 	AUTO_FREE void *body = read_section(reader, section, "a header feature", err);
 
 	if (!body)
 		return -1;
-	feature_take(reader->metadata, feature, cursor_over(body, section.size, swap));
+	feature_take(reader->metadata, feature, section.offset,
+		     cursor_over(body, section.size, swap));
 	return 0;
 }
 
@@ -184,6 +194,20 @@ static void read_features(struct header_reader *reader)
 			note_damage(reader->layout, entry_offset, &cause);
 		entry_offset += SECTION_SIZE;
 	}
+}
+
+/* As after `cat a.data b.data`. Other bytes after the end are allowed. */
+static void check_nothing_follows(struct header_reader *reader)
+{
+	struct file_section place = { reader->end, sizeof(uint64_t) };
+	struct error cause;
+	AUTO_FREE void *next = read_section(reader, place, "what follows", &cause);
+	struct cursor bytes = cursor_over(next, next ? place.size : 0, reader->layout->swap);
+
+	if (!reader->end || cursor_u64(&bytes, "the magic") != PERF_MAGIC)
+		return;
+	fail(&cause, SECOND_RECORDING);
+	note_damage(reader->layout, reader->end, &cause);
 }
 
 /* A recorder that is killed leaves the size 0, and feature bits without a table. */
@@ -225,9 +249,11 @@ int file_header_read(int fd, uint64_t file_size, struct metadata *metadata,
 		     layout->data.size - (file_size - layout->data.offset));
 	} else {
 		read_features(&reader);
+		check_nothing_follows(&reader);
 		return 0;
 	}
 	note_damage(layout, file_size, &cause);
+	layout->lacks_end = true;
 	layout->data.size = file_size - layout->data.offset;
 	return 0;
 }

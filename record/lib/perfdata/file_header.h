@@ -8,6 +8,7 @@ struct file_layout {
 	struct file_section data; /* within the file; to its end if the header does not know */
 	bool has_features;
 	bool is_damaged; /* `damage` then has the offset and the cause */
+	bool lacks_end; /* the damage is that the records break off */
 	uint64_t damage_offset;
 	struct error damage;
 };

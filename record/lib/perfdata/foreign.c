@@ -22,6 +22,8 @@ static const struct {
 	{ MAGIC(257, "ustar"), "it is a tar archive; unpack it with tar xf" },
 	{ MAGIC(0, "SQLite format 3"),
 	  "it is an SQLite database; give it to other commands with -d" },
+	{ MAGIC(0, "\xff\xfe"),
+	  "it is UTF-16, as PowerShell's > writes; load the perf.data itself, not the text of `perf script`, and copy it with scp" },
 	{ MAGIC(0, "\177ELF"), "it is an ELF program; record it with: cgrec -- PROGRAM" },
 	{ MAGIC(0, "\x17\x08\x44tracing"),
 	  "it is a trace-cmd file; record with cgrec or perf record" },

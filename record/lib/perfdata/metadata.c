@@ -182,19 +182,20 @@ static void take_simpleperf_ids(struct metadata *metadata, struct cursor *body)
 
 static void take_build_id(struct metadata *metadata, struct record *record)
 {
-	struct build_id_record entry = build_id_record_parse(record->misc, &record->body);
+	struct build_id_record entry = build_id_record_parse(record->misc, &record->body, true);
 
 	if (!cursor_failed(&record->body))
 		metadata->sink.build_id(metadata->sink.context, record->misc, &entry);
 }
 
-static void take_feature(struct metadata *metadata, struct cursor *body)
+static void take_feature(struct metadata *metadata, struct record *record)
 {
+	struct cursor *body = &record->body;
 	uint64_t feature = cursor_u64(body, "the feature's number");
 
 	/* The marker after the last feature is empty, and its number depends on perf's version. */
 	if (cursor_left(body))
-		feature_take(metadata, feature, *body);
+		feature_take(metadata, feature, record->offset, *body);
 }
 
 int metadata_take_record(struct metadata *metadata, struct record *record, struct error *err)
@@ -207,13 +208,13 @@ int metadata_take_record(struct metadata *metadata, struct record *record, struc
 	case RECORD_EVENT_UPDATE:
 		return take_event_update(metadata, record);
 	case RECORD_HEADER_FEATURE:
-		take_feature(metadata, body);
+		take_feature(metadata, record);
 		return 1;
 	case RECORD_SIMPLEPERF_TRACING_DATA:
 		cursor_u32(body, "the tracing data's size");
 		/* fallthrough */
 	case RECORD_HEADER_TRACING_DATA:
-		feature_take(metadata, FEATURE_TRACING_DATA, *body);
+		feature_take(metadata, FEATURE_TRACING_DATA, record->offset, *body);
 		return 1;
 	case RECORD_HEADER_BUILD_ID:
 		take_build_id(metadata, record);

@@ -55,4 +55,4 @@ int metadata_take_record(struct metadata *metadata, struct record *record, struc
 
 /* In feature_bodies.c. A feature that is unknown or makes no sense is counted and passed over. */
 bool feature_is_used(uint64_t feature);
-void feature_take(struct metadata *metadata, uint64_t feature, struct cursor body);
+void feature_take(struct metadata *metadata, uint64_t feature, uint64_t offset, struct cursor body);

@@ -1,20 +1,23 @@
 #include "perfdata/reader.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
+#include "base/clock.h"
+#include "base/text.h"
 #include "perfdata/container.h"
 #include "perfdata/note.h"
 #include "perfdata/sample.h"
 
-/* Records read from one file of a directory before looking which file lags behind. */
-enum { BURST = 1024 };
+/* How far one file of a directory may get ahead of the others. */
+enum { LEAD_NS = 10 * NSEC_PER_MSEC };
 
 struct reader {
 	struct metadata *metadata;
 	struct container container;
 	struct part *current;
-	unsigned int burst_left;
-	bool lacks_records, saw_end;
+	uint64_t horizon; /* a later record of the current part waits for the other parts */
+	bool is_cut, saw_end;
 	/* Neighbouring records come from one ring, and so mostly from one event. */
 	uint64_t last_id;
 	const struct recorded_event *last_event;
@@ -23,7 +26,6 @@ struct reader {
 static void report_damage(struct reader *reader, const char *name, const struct record *record,
 			  const char *cause, const char *outcome)
 {
-	reader->lacks_records = true;
 	diagnose(reader->metadata->diagnostics, name, AFFECTS_ALL, 1,
 		 "at offset 0x%" PRIx64 "%s%s: %s; %s", record->offset, record->file ? " of " : "",
 		 record->file ?: "", cause, outcome);
@@ -31,6 +33,7 @@ static void report_damage(struct reader *reader, const char *name, const struct 
 
 static void report_cut(struct reader *reader, const struct record *record, const char *cause)
 {
+	reader->is_cut = true;
 	report_damage(reader, "damaged", record, cause,
 		      "what is sound was loaded, so totals may be too low");
 }
@@ -45,15 +48,9 @@ void reader_reject(struct reader *reader, const struct record *record, const str
 struct reader *reader_open(const char *path, struct metadata *metadata, struct error *err)
 {
 	AUTO(reader_free) struct reader *reader = NEW(struct reader);
-	const struct file_layout *layout = &reader->container.layout;
 
 	reader->metadata = metadata;
-	if (container_open(&reader->container, path, metadata, err))
-		return NULL;
-	if (layout->is_damaged)
-		report_cut(reader, &(struct record){ .offset = layout->damage_offset },
-			   layout->damage.message);
-	return TAKE(reader);
+	return container_open(&reader->container, path, metadata, err) ? NULL : TAKE(reader);
 }
 
 void reader_free(struct reader *reader)
@@ -64,47 +61,79 @@ void reader_free(struct reader *reader)
 	free(reader);
 }
 
-/* Keeping the files of a directory abreast keeps the disorder within what ordering can mend. */
-static struct part *lagging_part(struct reader *reader)
+/*
+ * The files of a directory have no rounds. Reading on in the one that lags behind, and never far
+ * past the others, keeps the disorder within what ordering can mend.
+ */
+static bool choose_part(struct reader *reader)
 {
 	struct part *lagging = NULL;
+	uint64_t others = UINT64_MAX;
 
-	vector_for_each(part, &reader->container.parts)
-		if (part->stream && (!lagging || part->time < lagging->time))
+	vector_for_each(part, &reader->container.parts) {
+		if (!part->stream)
+			continue;
+		if (lagging)
+			others = MIN(others, MAX(part->waiting.time, lagging->waiting.time));
+		if (!lagging || part->waiting.time < lagging->waiting.time)
 			lagging = part;
+	}
+	reader->current = lagging;
+	reader->horizon = others + MIN(LEAD_NS, UINT64_MAX - others);
 	return lagging;
+}
+
+/* The record's body stays good, since nothing more is read from its part until it is taken. */
+static void put_off(struct reader *reader, const struct record *record)
+{
+	reader->current->waiting = *record;
+	reader->current = NULL;
 }
 
 static void end_part(struct reader *reader)
 {
-	stream_free(TAKE(reader->current->stream));
-	reader->burst_left = 0;
+	struct part *part = TAKE(reader->current);
+
+	stream_free(TAKE(part->stream));
+}
+
+/* Where the header has shown the file to be cut, a torn last record is the same damage. */
+static void report_torn(struct reader *reader, const struct record *record, const char *cause)
+{
+	struct file_layout *layout = &reader->container.layout;
+	bool is_known = layout->is_damaged && layout->lacks_end &&
+			reader->current == reader->container.parts.items;
+	AUTO_FREE char *both = xasprintf("%s (%s)", cause, layout->damage.message);
+
+	report_cut(reader, record, is_known ? both : cause);
+	if (is_known)
+		layout->is_damaged = false;
 }
 
 static int next_of_any_part(struct reader *reader, struct record *record, struct error *err)
 {
-	if (reader->current && reader->current->ends_here && reader->current->stream)
+	if (reader->current && reader->current->ends_here)
 		end_part(reader);
-	for (;;) {
-		if (!reader->burst_left) {
-			reader->current = lagging_part(reader);
-			reader->burst_left = BURST;
-		}
-		if (!reader->current)
-			return 0;
-		reader->burst_left--;
-		record->file = reader->current->name;
+	while (reader->current || choose_part(reader)) {
+		struct part *part = reader->current;
 
-		enum stream_status status = stream_next(reader->current->stream, record, err);
+		if (part->waiting.time) {
+			*record = EXCHANGE(part->waiting, (struct record){ 0 });
+			return 1;
+		}
+		record->file = part->name;
+
+		enum stream_status status = stream_next(part->stream, record, err);
 
 		if (status == STREAM_RECORD)
 			return 1;
 		if (status == STREAM_REFUSED)
 			return -1;
 		if (status == STREAM_DAMAGED)
-			report_cut(reader, record, err->message);
+			report_torn(reader, record, err->message);
 		end_part(reader);
 	}
+	return 0;
 }
 
 static const struct recorded_event *event_of(struct reader *reader, const struct record *record,
@@ -122,8 +151,14 @@ static const struct recorded_event *event_of(struct reader *reader, const struct
 			      0 :
 			      sample_peek_id(&first->attr, record->type, record->body);
 
-	if (!id)
+	if (!id) {
+		if (record->type == PERF_RECORD_SAMPLE && metadata->events.len > 1 &&
+		    !(first->attr.sample_type & (PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER)))
+			diagnose(
+				metadata->diagnostics, "ambiguous_events", AFFECTS_SAMPLES, 1,
+				"these samples do not say which of the file's events they belong to, and count for the first; record one event at a time");
 		return first;
+	}
 	if (id != reader->last_id || !reader->last_event) {
 		reader->last_id = id;
 		reader->last_event = metadata_event(metadata, id);
@@ -138,14 +173,30 @@ static const struct recorded_event *event_of(struct reader *reader, const struct
 }
 
 /*
- * The kernel can overstate the size of a KSYMBOL record when several events listen. The trailer
- * then follows the name, and garbage follows the trailer.
+ * The kernel can overstate the size of three kinds of record when several events listen. The
+ * trailer then follows the body, and garbage follows the trailer.
  */
-static void trim_ksymbol(struct record *record)
+static void trim_overstated(struct record *record)
 {
 	struct cursor rest = record->body;
+	size_t code_size;
 
-	ksymbol_record_parse(&rest);
+	switch (record->type) {
+	case PERF_RECORD_KSYMBOL:
+		ksymbol_record_parse(&rest);
+		break;
+	case PERF_RECORD_BPF_EVENT:
+		cursor_bytes(&rest, 2 * sizeof(uint64_t), "the program's id and tag");
+		break;
+	case PERF_RECORD_TEXT_POKE:
+		cursor_u64(&rest, "the address");
+		code_size = cursor_u16(&rest, "the old length");
+		code_size += cursor_u16(&rest, "the new length");
+		cursor_bytes(&rest, code_size, "the old and the new code");
+		break;
+	default:
+		return;
+	}
 
 	size_t size = ALIGN8(rest.next - record->body.next);
 	size_t trailer = sample_trailer_size(&record->event->attr);
@@ -163,12 +214,13 @@ static bool accept_kernel_record(struct reader *reader, struct record *record)
 		reader_reject(reader, record, &cause);
 		return false;
 	}
-	if (record->type == PERF_RECORD_KSYMBOL)
-		trim_ksymbol(record);
+	if (record->type != PERF_RECORD_SAMPLE)
+		trim_overstated(record);
 	record->time = sample_peek_time(&record->event->attr, record->type, record->body);
-	if (record->time)
-		reader->current->time = record->time;
-	return true;
+	if (record->time <= reader->horizon)
+		return true;
+	put_off(reader, record);
+	return false;
 }
 
 /*
@@ -236,6 +288,7 @@ void reader_count_unknown(struct reader *reader, const struct record *record)
 static int check_at_end(struct reader *reader, struct error *err)
 {
 	const struct metadata *metadata = reader->metadata;
+	const struct file_layout *layout = &reader->container.layout;
 	struct record end = { .offset = reader->container.parts.items[0].input->offset };
 
 	if (metadata->is_stat)
@@ -248,7 +301,10 @@ static int check_at_end(struct reader *reader, struct error *err)
 			"it ends at offset 0x%" PRIx64
 			", before it describes any event; see whether the recorder or the copy failed",
 			end.offset);
-	if (metadata->host.by_cgrec && !reader->saw_end && !reader->lacks_records)
+	if (layout->is_damaged)
+		report_cut(reader, &(struct record){ .offset = layout->damage_offset },
+			   layout->damage.message);
+	if (metadata->host.by_cgrec && !reader->saw_end && !reader->is_cut)
 		report_cut(reader, &end, "cgrec was killed, or is still running");
 	return 0;
 }
@@ -272,7 +328,10 @@ int reader_next(struct reader *reader, struct record *record, struct error *err)
 
 bool reader_is_complete(const struct reader *reader)
 {
-	return !reader->lacks_records;
+	diagnostics_for_each(tally, reader->metadata->diagnostics)
+		if (text_after(tally->name, "damaged"))
+			return false;
+	return true;
 }
 
 uint64_t reader_position(const struct reader *reader)

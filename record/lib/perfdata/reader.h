@@ -26,7 +26,10 @@ int reader_next(struct reader *reader, struct record *record, struct error *err)
 void reader_reject(struct reader *reader, const struct record *record, const struct error *cause);
 void reader_count_unknown(struct reader *reader, const struct record *record);
 
-/* At the end: whether every record was there and understood. */
+/*
+ * At the end: whether no diagnostic has a name that starts with "damaged". The detail of such a one
+ * is the place and the cause, a semicolon, and what was lost.
+ */
 bool reader_is_complete(const struct reader *reader);
 
 /* In bytes; the total is 0 for a pipe. */

@@ -130,8 +130,7 @@ static void parse_from_branches(const struct perf_event_attr *attr, struct curso
 	}
 }
 
-/* The order is the kernel's perf_output_sample(), which is neither that of the bits nor the uapi's.
- */
+/* The order is perf_output_sample()'s, which is neither that of the bits nor the uapi's. */
 void sample_parse(const struct perf_event_attr *attr, struct cursor *body, struct sample *sample)
 {
 	uint64_t type = attr->sample_type;

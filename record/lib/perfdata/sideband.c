@@ -89,11 +89,12 @@ struct ksymbol_record ksymbol_record_parse(struct cursor *body)
 	return ksymbol;
 }
 
-struct build_id_record build_id_record_parse(uint16_t misc, struct cursor *body)
+struct build_id_record build_id_record_parse(uint16_t misc, struct cursor *body, bool has_pid)
 {
 	struct build_id_record entry;
 
-	cursor_u32(body, "the machine's pid");
+	if (has_pid)
+		cursor_u32(body, "the machine's pid");
 
 	const void *bytes = cursor_bytes(body, MAX_BUILD_ID_SIZE, "the build id");
 	uint8_t size = cursor_u8(body, "the build id's size");

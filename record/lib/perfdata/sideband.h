@@ -50,7 +50,7 @@ struct comm_record comm_record_parse(struct cursor *body);
 struct task_record task_record_parse(struct cursor *body);
 struct cgroup_record cgroup_record_parse(struct cursor *body);
 struct ksymbol_record ksymbol_record_parse(struct cursor *body);
-struct build_id_record build_id_record_parse(uint16_t misc, struct cursor *body);
+struct build_id_record build_id_record_parse(uint16_t misc, struct cursor *body, bool has_pid);
 
 /* Whether no ordinary file is behind a mapping's path, so that code there is a JIT compiler's. */
 bool mapping_is_anonymous(const char *path);

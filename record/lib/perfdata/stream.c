@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "perfdata/format.h"
 #include "perfdata/read_limits.h"
@@ -19,7 +20,7 @@ struct inflater {
 	size_t taken; /* from the start of `out` */
 	bool drained; /* the decoder holds nothing back */
 	uint64_t offset; /* of the current piece */
-	uint64_t bytes_in, bytes_out, records_out;
+	struct inflation *total;
 };
 
 struct stream {
@@ -29,12 +30,13 @@ struct stream {
 	byte_vector tracing_data;
 };
 
-struct stream *stream_new(struct input *input, bool swap)
+struct stream *stream_new(struct input *input, bool swap, struct inflation *inflation)
 {
 	struct stream *stream = NEW(struct stream);
 
 	stream->input = input;
 	stream->swap = swap;
+	stream->inflater.total = inflation;
 	return stream;
 }
 
@@ -64,6 +66,14 @@ static enum stream_status too_short(size_t size, struct error *err)
 	return damaged(err, "a record claims %zu bytes, less than its own header", size);
 }
 
+static bool is_past_limit(const struct inflation *total)
+{
+	return total->bytes_out >
+		       INFLATED_BYTES_ALLOWANCE + total->bytes_in * INFLATED_BYTES_PER_BYTE ||
+	       total->records_out >
+		       INFLATED_RECORDS_ALLOWANCE + total->bytes_in * INFLATED_RECORDS_PER_BYTE;
+}
+
 static enum stream_status inflate_more(struct inflater *inflater, struct error *err)
 {
 	ZSTD_outBuffer *out = &inflater->out;
@@ -76,14 +86,13 @@ static enum stream_status inflate_more(struct inflater *inflater, struct error *
 
 	size_t result = ZSTD_decompressStream(inflater->zstd, out, &inflater->in);
 
+	if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+		out_of_memory();
 	if (ZSTD_isError(result))
-		return damaged(err, "compressed data is corrupt (%s)", ZSTD_getErrorName(result));
+		return damaged(err, "the zstd data is corrupt (%s)", ZSTD_getErrorName(result));
 	inflater->drained = inflater->in.pos == inflater->in.size && out->pos < out->size;
-	inflater->bytes_out += out->pos - kept;
-	if (inflater->bytes_out >
-		    INFLATED_BYTES_ALLOWANCE + inflater->bytes_in * INFLATED_BYTES_PER_BYTE ||
-	    inflater->records_out >
-		    INFLATED_RECORDS_ALLOWANCE + inflater->bytes_in * INFLATED_RECORDS_PER_BYTE)
+	inflater->total->bytes_out += out->pos - kept;
+	if (is_past_limit(inflater->total))
 		return refused(
 			err,
 			"compressed data expands past the limit of %d bytes or %d records per byte; if the file is genuine, record without -z",
@@ -110,7 +119,7 @@ static enum stream_status next_inflated(struct stream *stream, struct record *re
 		record->body = cursor_narrow(&bytes, size - HEADER_SIZE, "the record");
 		if (!cursor_failed(&bytes)) {
 			inflater->taken += size;
-			inflater->records_out++;
+			inflater->total->records_out++;
 			break;
 		}
 		status = inflater->drained ? STREAM_END : inflate_more(inflater, err);
@@ -136,7 +145,7 @@ static enum stream_status feed_inflater(struct inflater *inflater, struct record
 		inflater->out = (ZSTD_outBuffer){ xcalloc(INFLATED_SIZE, 1), INFLATED_SIZE, 0 };
 	}
 	inflater->in = (ZSTD_inBuffer){ piece.next, cursor_left(&piece), 0 };
-	inflater->bytes_in += inflater->in.size;
+	inflater->total->bytes_in += inflater->in.size;
 	inflater->offset = record->offset;
 	inflater->drained = !inflater->in.size;
 	return STREAM_RECORD;
@@ -190,10 +199,13 @@ static enum stream_status next_plain(struct stream *stream, struct record *recor
 	if (!cursor_left(&bytes))
 		return ran_out(stream, NULL, err);
 
+	struct cursor magic = bytes;
 	size_t size = parse_header(&bytes, record);
 
 	if (cursor_failed(&bytes))
 		return ran_out(stream, "a record", err);
+	if (cursor_u64(&magic, "the magic") == PERF_MAGIC)
+		return damaged(err, SECOND_RECORDING);
 	if (size < HEADER_SIZE)
 		return too_short(size, err);
 	record->body = input_peek(stream->input, size, stream->swap);
