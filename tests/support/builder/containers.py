@@ -23,7 +23,9 @@ class Type(enum.IntEnum):
     LOST_SAMPLES = 13
     SWITCH = 14
     KSYMBOL = 17
+    BPF_EVENT = 18
     CGROUP = 19
+    TEXT_POKE = 20
     CALLCHAIN_DEFERRED = 22
     ATTR = 64
     TRACING_DATA = 66
