@@ -153,7 +153,7 @@ CREATE TABLE _cgroup_sum (  -- Samples summed during the load, so that reports n
     period_sum INTEGER NOT NULL
 );
 
-CREATE TABLE _symbol_sum (  -- The same, by the function that was sampled.
+CREATE TABLE _symbol_sum (  -- The same, by sampled function. A recording's heaviest come first.
     event_key INTEGER NOT NULL,
     cgroup_key INTEGER,
     is_idle INTEGER NOT NULL,

@@ -15,12 +15,6 @@ static inline void sum_add(struct sum *sum, struct sum more)
 	add_saturating(&sum->period, more.period);
 }
 
-static inline void sum_add_sample(struct sum *sum, uint64_t period)
-{
-	sum->samples++;
-	add_saturating(&sum->period, period);
-}
-
 static inline int64_t event_key(const struct recording *recording, uint32_t index)
 {
 	return recording->first.event + index;

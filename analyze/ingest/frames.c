@@ -5,7 +5,6 @@ enum { MAX_INLINE_DEPTH = 64 };
 struct frame {
 	struct place place;
 	struct source_frame source;
-	int64_t symbol_id;
 	enum frame_role role;
 	bool is_inlined;
 };
@@ -19,6 +18,7 @@ struct frames {
 
 	/* While naming. */
 	struct map binary_ids, symbol_ids;
+	uint32_t *symbols_by_frame; /* apart from `all`, so that it stays in the cache */
 	byte_vector symbol_key;
 	struct inserter *symbol_rows;
 };
@@ -44,6 +44,7 @@ void frames_free(struct frames *frames)
 	map_clear(&frames->binary_ids);
 	map_clear(&frames->symbol_ids);
 	vector_release(&frames->symbol_key);
+	free(frames->symbols_by_frame);
 	free(frames);
 }
 
@@ -143,14 +144,17 @@ void frames_finish(struct frames *frames)
 {
 	struct recording *recording = frames->recording;
 	struct inserter *rows = store_inserter(
-		recording->store, "_frame (frame_id, symbol_id, \"offset\", file, line, inlined)");
-	int64_t id = recording->first.frame;
+		recording->store, "_frame (symbol_id, \"offset\", file, line, inlined)");
 
 	frames->symbol_rows = store_inserter(recording->store,
 					     "_symbol (symbol_id, recording_id, binary_id, name)");
+	frames->symbols_by_frame = xcalloc(frames->all.len, sizeof(uint32_t));
 	vector_for_each(frame, &frames->all) {
-		frame->symbol_id = symbol_id_of(frames, frame);
-		INSERT(rows, int_cell(id++), int_cell(frame->symbol_id),
+		int64_t symbol_id = symbol_id_of(frames, frame);
+
+		frames->symbols_by_frame[frame - frames->all.items] =
+			symbol_id - recording->first.symbol;
+		INSERT(rows, int_cell(symbol_id),
 		       int_cell_if(frame->role != FRAME_CUT, frame->place.offset),
 		       text_cell(frame->source.file), key_cell(frame->source.line),
 		       int_cell(frame->is_inlined));
@@ -158,7 +162,7 @@ void frames_finish(struct frames *frames)
 	store_binaries(frames);
 }
 
-int64_t frames_symbol_id(const struct frames *frames, uint32_t frame)
+uint32_t frames_symbol(const struct frames *frames, uint32_t frame)
 {
-	return frames->all.items[frame].symbol_id;
+	return frames->symbols_by_frame[frame];
 }

@@ -24,5 +24,5 @@ struct frame_run frames_at(struct frames *frames, struct place place, enum frame
 /* Names all frames, and writes the tables _frame, _symbol and binaries. */
 void frames_finish(struct frames *frames);
 
-/* After frames_finish(). */
-int64_t frames_symbol_id(const struct frames *frames, uint32_t frame);
+/* After frames_finish(): the symbol, counted from the recording's first symbol id. */
+uint32_t frames_symbol(const struct frames *frames, uint32_t frame);

@@ -2,10 +2,12 @@
 
 #include <sys/param.h>
 
-#include "analyze/ingest/frame_sums.h"
+#include "analyze/ingest/pair_sums.h"
 
 /* Then they are written and forgotten, so that memory does not follow the number of threads. */
 enum { MAX_CONTEXTS = 1 << 16 };
+
+enum { RECENT_CONTEXTS = 256 };
 
 /* The samples of one event and cgroup, idle or not. */
 struct group {
@@ -27,10 +29,12 @@ struct sample_table {
 	struct registry *cgroups;
 	struct inserter *sample_rows, *context_rows;
 	struct map contexts; /* by struct sample_owner */
+	struct context
+		*recent[RECENT_CONTEXTS]; /* by tid: a thread is sampled many times in a row */
 	struct map group_numbers;
 	VECTOR(struct group) groups;
-	struct frame_sums frame_sums;
-	int64_t highest_id;
+	struct pair_sums frame_sums;
+	int64_t next_id; /* that SQLite would give */
 };
 
 struct sample_table *sample_table_new(struct recording *recording, struct registry *cgroups)
@@ -48,7 +52,7 @@ struct sample_table *sample_table_new(struct recording *recording, struct regist
 		"process, ip_base, usual_period, sample_count, period_sum)");
 	table->contexts = MAP_OF(struct context);
 	table->group_numbers = MAP_OF(uint32_t);
-	table->highest_id = recording->first.sample - 1;
+	table->next_id = recording->first.sample;
 	return table;
 }
 
@@ -59,7 +63,7 @@ void sample_table_free(struct sample_table *table)
 	map_clear(&table->contexts);
 	map_clear(&table->group_numbers);
 	vector_release(&table->groups);
-	frame_sums_release(&table->frame_sums);
+	pair_sums_release(&table->frame_sums);
 	free(table);
 }
 
@@ -80,6 +84,7 @@ static void store_contexts(struct sample_table *table)
 		       int_cell(context->sum.period));
 	}
 	map_clear(&table->contexts);
+	memset(table->recent, 0, sizeof(table->recent));
 }
 
 static uint32_t group_of(struct sample_table *table, const struct sample_owner *owner)
@@ -100,30 +105,45 @@ static uint32_t group_of(struct sample_table *table, const struct sample_owner *
 	return *number;
 }
 
-void sample_table_add(struct sample_table *table, struct sample_row *row, struct stack stack)
+static struct context *context_of(struct sample_table *table, const struct sample_row *row)
 {
+	struct context **recent = &table->recent[row->owner.tid % RECENT_CONTEXTS];
 	bool added;
 
+	if (*recent &&
+	    memcmp(map_key(&table->contexts, *recent), &row->owner, sizeof(row->owner)) == 0)
+		return *recent;
 	if (table->contexts.len == MAX_CONTEXTS)
 		store_contexts(table);
+	*recent = map_get(&table->contexts, &row->owner, sizeof(row->owner), &added);
+	if (added)
+		**recent = (struct context){ table->recording->next.context++, row->period,
+					     .group = group_of(table, &row->owner) };
+	return *recent;
+}
+
+void sample_table_add(struct sample_table *table, struct sample_row *row, struct stack stack)
+{
 	row->owner.ip_base = stack.ip_base;
 
-	struct context *context =
-		map_get(&table->contexts, &row->owner, sizeof(row->owner), &added);
+	struct context *context = context_of(table, row);
+	struct sum one = { 1, MIN(row->period, INT64_MAX) };
 
-	if (added)
-		*context = (struct context){ table->recording->next.context++, row->period,
-					     .group = group_of(table, &row->owner) };
-	sum_add_sample(&context->sum, row->period);
-	frame_sums_add(&table->frame_sums, context->group, stack.frame, row->period);
-
+	sum_add(&context->sum, one);
+	pair_sums_add(&table->frame_sums, context->group, stack.frame, one);
 	/* Left to itself, SQLite takes the next id, and appends without a search. */
-	struct cell id = int_cell_if(row->id != table->highest_id + 1, row->id);
-
-	table->highest_id = MAX(table->highest_id, row->id);
-	INSERT(table->sample_rows, id, row->time, int_cell(context->id),
+	INSERT(table->sample_rows, int_cell_if(row->id != table->next_id, row->id), row->time,
+	       int_cell(context->id),
 	       int_cell_if(stack.number != NO_STACK, table->recording->first.stack + stack.number),
 	       row->cpu, int_cell_if(row->period != context->usual_period, row->period));
+	table->next_id = MAX(table->next_id, row->id + 1);
+}
+
+static int heaviest_first(const void *left, const void *right)
+{
+	const struct pair_sum *a = left, *b = right;
+
+	return COMPARE(b->sum.period, a->sum.period);
 }
 
 static void store_symbol_sums(struct sample_table *table, const struct frames *frames)
@@ -132,24 +152,22 @@ static void store_symbol_sums(struct sample_table *table, const struct frames *f
 	struct inserter *rows = store_inserter(
 		recording->store,
 		"_symbol_sum (event_key, cgroup_key, is_idle, symbol_id, sample_count, period_sum)");
-	SCOPED(map_clear) struct map symbol_sums = MAP_OF(struct sum);
+	SCOPED(pair_sums_release) struct pair_sums symbol_sums = { 0 };
 
-	frame_sums_settle(&table->frame_sums);
-	vector_for_each(by_frame, &table->frame_sums.all) {
-		const int64_t key[] = { by_frame->group,
-					by_frame->frame == NO_FRAME ?
-						0 :
-						frames_symbol_id(frames, by_frame->frame) };
-
-		sum_add(map_get(&symbol_sums, key, sizeof(key), NULL), by_frame->sum);
-	}
-	map_for_each(struct sum, sum, &symbol_sums) {
-		const int64_t *key = map_key(&symbol_sums, sum);
-		const struct group *group = &table->groups.items[key[0]];
+	pair_sums_settle(&table->frame_sums);
+	vector_for_each(pair, &table->frame_sums.all)
+		pair_sums_add(&symbol_sums, pair->group,
+			      pair->item == NO_FRAME ? NO_FRAME : frames_symbol(frames, pair->item),
+			      pair->sum);
+	pair_sums_settle(&symbol_sums);
+	vector_sort(&symbol_sums.all, heaviest_first);
+	vector_for_each(pair, &symbol_sums.all) {
+		const struct group *group = &table->groups.items[pair->group];
 
 		INSERT(rows, int_cell(event_key(recording, group->event_index)),
-		       key_cell(group->cgroup_key), int_cell(group->is_idle), key_cell(key[1]),
-		       int_cell(sum->samples), int_cell(sum->period));
+		       key_cell(group->cgroup_key), int_cell(group->is_idle),
+		       int_cell_if(pair->item != NO_FRAME, recording->first.symbol + pair->item),
+		       int_cell(pair->sum.samples), int_cell(pair->sum.period));
 	}
 }
 

@@ -2,7 +2,7 @@
 
 #include "perfdata/note.h"
 
-enum { RECENT_STACKS = 1 << 18, RECENT_BITS = 14 };
+enum { RECENT_STACKS = 1 << 18, RECENT_BITS = 16 };
 
 /* A newcomer takes the place of the raw stack that was there, so their memory is bounded. */
 struct recent_stack {
@@ -13,15 +13,21 @@ struct recent_stack {
 /* Spares the search of the space and of the frames for an address that was just seen. */
 struct recent_address {
 	uint64_t address, tag;
+	uint64_t base; /* the address less its offset in the binary */
 	struct frame_run run;
+};
+
+struct recent {
+	struct recent_stack stacks[RECENT_STACKS];
+	struct recent_address addresses[1 << RECENT_BITS];
 };
 
 struct stack_table {
 	struct code_map *code;
 	struct frames *frames;
 	struct stack_rows *rows;
-	struct recent_stack *recent_stacks;
-	struct recent_address recent[1 << RECENT_BITS];
+	struct recent *recent;
+	uint64_t space_serial; /* of the stack being taken apart */
 	VECTOR(uint32_t) ids; /* the frame lists of the new stacks of one call, back to back */
 };
 
@@ -33,7 +39,7 @@ struct stack_table *stack_table_new(struct recording *recording, struct code_map
 	stacks->code = code;
 	stacks->frames = frames;
 	stacks->rows = stack_rows_new(recording);
-	stacks->recent_stacks = xalloc_table(RECENT_STACKS * sizeof(struct recent_stack));
+	stacks->recent = xalloc_table(sizeof(*stacks->recent));
 	return stacks;
 }
 
@@ -42,7 +48,7 @@ void stack_table_free(struct stack_table *stacks)
 	if (!stacks)
 		return;
 	stack_rows_free(stacks->rows);
-	free_table(stacks->recent_stacks, RECENT_STACKS * sizeof(struct recent_stack));
+	free_table(stacks->recent, sizeof(*stacks->recent));
 	vector_release(&stacks->ids);
 	free(stacks);
 }
@@ -60,55 +66,61 @@ static unsigned int cpumode_after(uint64_t marker)
 	}
 }
 
-static void add_run(struct stack_table *stacks, struct frame_run run)
+static inline void add_run(struct stack_table *stacks, struct frame_run run)
 {
 	for (uint32_t i = 0; i < run.count; i++)
 		vector_add(&stacks->ids, run.first + i);
 }
 
-static struct frame_run frames_of(struct stack_table *stacks, const struct space *space,
-				  unsigned int cpumode, uint64_t address, bool is_return)
+/* The result is good until the next call. */
+static inline const struct recent_address *look_up(struct stack_table *stacks,
+						   const struct raw_stack *raw,
+						   unsigned int cpumode, uint64_t address,
+						   bool is_return)
 {
 	bool in_kernel = cpumode == PERF_RECORD_MISC_KERNEL;
-	uint64_t version = in_kernel ? stacks->code->nr_kernel_changes : space_serial(space);
+	uint64_t version = in_kernel ? stacks->code->nr_kernel_changes : stacks->space_serial;
 	uint64_t tag = version << 4 | cpumode << 1 | is_return;
 	struct recent_address *recent =
-		&stacks->recent[(address + (tag << 32)) * 0x9e3779b97f4a7c15 >> (64 - RECENT_BITS)];
+		&stacks->recent->addresses[(address + (tag << 32)) * 0x9e3779b97f4a7c15 >>
+					   (64 - RECENT_BITS)];
 
 	if (recent->address == address && recent->tag == tag && recent->run.count)
-		return recent->run;
+		return recent;
 
-	struct place place = code_map_find(stacks->code, space, cpumode, address);
+	struct place place = code_map_find(stacks->code, raw->space, cpumode, address);
 	enum frame_role role = !is_return ? FRAME_EXACT :
 			       in_kernel  ? FRAME_KERNEL_RETURN :
 					    FRAME_RETURN;
 
-	*recent = (struct recent_address){ address, tag, frames_at(stacks->frames, place, role) };
-	return recent->run;
+	*recent = (struct recent_address){ address, tag, address - place.offset,
+					   frames_at(stacks->frames, place, role) };
+	return recent;
+}
+
+static bool is_marker(uint64_t entry)
+{
+	return entry >= (uint64_t)PERF_CONTEXT_MAX;
 }
 
 static void add_chain(struct stack_table *stacks, const struct raw_stack *raw)
 {
-	struct cursor chain = cursor_over(raw->chain, raw->chain_len * sizeof(uint64_t), false);
+	const uint64_t *entry = raw->chain, *end = entry + raw->chain_len;
 	unsigned int cpumode = raw->cpumode;
 	bool is_return = false;
 
-	while (cursor_left(&chain)) {
-		uint64_t entry = cursor_u64(&chain, "a frame");
-
-		if (entry < (uint64_t)PERF_CONTEXT_MAX) {
-			add_run(stacks, frames_of(stacks, raw->space, cpumode, entry, is_return));
+	for (; entry < end; entry++) {
+		if (!is_marker(*entry)) {
+			add_run(stacks, look_up(stacks, raw, cpumode, *entry, is_return)->run);
 			is_return = true;
 			continue;
 		}
 
-		struct cursor ahead = chain;
-		bool leads_nowhere = !cursor_left(&ahead) ||
-				     cursor_u64(&ahead, "a frame") >= (uint64_t)PERF_CONTEXT_MAX;
+		bool leads_nowhere = entry + 1 == end || is_marker(entry[1]);
 
-		if (entry == CONTEXT_CUT && is_return && leads_nowhere)
+		if (*entry == CONTEXT_CUT && is_return && leads_nowhere)
 			add_run(stacks, frames_at(stacks->frames, (struct place){ 0 }, FRAME_CUT));
-		cpumode = cpumode_after(entry);
+		cpumode = cpumode_after(*entry);
 		is_return = false;
 	}
 }
@@ -120,13 +132,15 @@ static size_t take_apart(struct stack_table *stacks, const struct raw_stack *raw
 	size_t start = stacks->ids.len;
 	struct frame_run at_ip = { 0 };
 
+	stacks->space_serial = space_serial(raw->space);
 	*stack = (struct stack){ .frame = NO_FRAME, .number = NO_STACK };
 	if (raw->has_ip) {
-		at_ip = frames_of(stacks, raw->space, raw->cpumode, raw->ip, false);
+		const struct recent_address *ip =
+			look_up(stacks, raw, raw->cpumode, raw->ip, false);
+
+		at_ip = ip->run;
 		stack->frame = at_ip.first + at_ip.count - 1;
-		stack->ip_base =
-			raw->ip -
-			code_map_find(stacks->code, raw->space, raw->cpumode, raw->ip).offset;
+		stack->ip_base = ip->base;
 	}
 	vector_add(&stacks->ids, stack->frame);
 	add_chain(stacks, raw);
@@ -139,17 +153,18 @@ static size_t take_apart(struct stack_table *stacks, const struct raw_stack *raw
 
 static struct digest key_of(const struct stack_table *stacks, const struct raw_stack *raw)
 {
-	struct digest chain = digest_of(raw->chain, raw->chain_len * sizeof(uint64_t), 0);
-	const uint64_t all[] = { chain.low, chain.high, raw->ip,
-				 space_serial(raw->space) << 4 | raw->cpumode << 1 | raw->has_ip,
-				 stacks->code->nr_kernel_changes };
+	struct digest key = digest_of(raw->chain, raw->chain_len * sizeof(uint64_t),
+				      stacks->code->nr_kernel_changes);
 
-	return digest_of(all, sizeof(all), 0);
+	/* A digest is random, so this keeps keys apart as well as hashing these would. */
+	key.low ^= raw->ip;
+	key.high ^= space_serial(raw->space) << 4 | raw->cpumode << 1 | raw->has_ip;
+	return key;
 }
 
 static struct recent_stack *slot_of(const struct stack_table *stacks, struct digest key)
 {
-	return &stacks->recent_stacks[key.low % RECENT_STACKS];
+	return &stacks->recent->stacks[(key.low + (key.high >> 4)) % RECENT_STACKS];
 }
 
 /* Each loop has the memory fetched that the next one needs. */

@@ -31,6 +31,6 @@ void stack_table_free(struct stack_table *stacks);
 
 enum { STACKS_AT_ONCE = 64 };
 
-/* Gives a stack for each of at most STACKS_AT_ONCE raw ones. */
+/* Gives a stack for each of at most STACKS_AT_ONCE raw ones, whose chains are aligned. */
 void stack_table_get(struct stack_table *stacks, const struct raw_stack *raws, size_t count,
 		     struct stack *results);

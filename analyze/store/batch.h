@@ -54,6 +54,7 @@ static inline struct cell text_cell(const char *text)
 
 struct batch {
 	size_t nr_columns;
+	uint32_t used_columns; /* a bit for each that is not all NULL */
 	VECTOR(struct cell) cells;
 	byte_vector bytes;
 };
@@ -64,16 +65,20 @@ static inline void batch_add(struct batch *batch, const struct cell *row, size_t
 	vector_reserve(&batch->cells, nr_columns);
 
 	struct cell *cells = batch->cells.items + batch->cells.len;
+	uint32_t used = 0;
 
 	batch->nr_columns = nr_columns;
 	batch->cells.len += nr_columns;
+#pragma GCC unroll 8
 	for (size_t i = 0; i < nr_columns; i++) {
 		cells[i] = row[i];
+		used |= (uint32_t)(row[i].type != SQLITE_NULL) << i;
 		if (row[i].type == SQLITE_TEXT || row[i].type == SQLITE_BLOB) {
 			cells[i].place = batch->bytes.len;
 			vector_append(&batch->bytes, row[i].bytes, row[i].size);
 		}
 	}
+	batch->used_columns |= used;
 }
 
 /* Makes `*current` readable as the table _batch, with columns c0, c1 and so on. */

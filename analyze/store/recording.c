@@ -77,11 +77,14 @@ static void store_diagnostics(struct recording *recording)
 static void store_runs(struct recording *recording)
 {
 	const struct keys *first = &recording->first, *next = &recording->next;
+	struct inserter *rows = store_inserter(
+		recording->store,
+		"_run (recording_id, first_sample_id, last_sample_id, first_stack_id, last_stack_id, "
+		"first_trunk_id, last_trunk_id, first_frame_id, last_frame_id)");
 
-	INSERT(store_inserter(recording->store, "_run"), int_cell(recording->id),
-	       int_cell(first->sample), int_cell(next->sample - 1), int_cell(first->stack),
-	       int_cell(next->stack - 1), int_cell(first->trunk), int_cell(next->trunk - 1),
-	       int_cell(first->frame), int_cell(next->frame - 1));
+	INSERT(rows, int_cell(recording->id), int_cell(first->sample), int_cell(next->sample - 1),
+	       int_cell(first->stack), int_cell(next->stack - 1), int_cell(first->trunk),
+	       int_cell(next->trunk - 1), int_cell(first->frame), int_cell(next->frame - 1));
 }
 
 static void store_own_row(struct recording *recording, const char *file, const struct host *host,

@@ -27,25 +27,42 @@ struct store {
 	struct error failure;
 };
 
-static sqlite3_stmt *prepare_insert(sqlite3 *db, const char *target, size_t nr_columns,
+/* SQLite's time goes by the cell, so the statement names only the columns that a batch uses. */
+static sqlite3_stmt *prepare_insert(sqlite3 *db, const char *target, uint32_t columns,
 				    struct error *err)
 {
-	/* OR FAIL spares a journal for each statement; the transaction is undone as a whole. */
-	AUTO_FREE char *sql = xasprintf("INSERT OR FAIL INTO %s SELECT c0", target);
+	const char *name = strchr(target, '(') + 1;
+	AUTO_FREE char *names = xstrndup(target, name - target);
+	AUTO_FREE char *values = xstrdup("");
 
-	for (size_t i = 1; i < nr_columns; i++)
-		free(EXCHANGE(sql, xasprintf("%s, c%zu", sql, i)));
-	free(EXCHANGE(sql, xasprintf("%s FROM _batch", sql)));
+	for (unsigned int i = 0; columns >> i; i++) {
+		int len = strcspn(name, ",)");
+		const char *comma = *values ? "," : "";
+
+		if (columns >> i & 1) {
+			free(EXCHANGE(names, xasprintf("%s%s%.*s", names, comma, len, name)));
+			free(EXCHANGE(values, xasprintf("%s%s c%u", values, comma, i)));
+		}
+		name += len + 1;
+	}
+
+	/* OR FAIL spares a journal for each statement; the transaction is undone as a whole. */
+	AUTO_FREE char *sql =
+		xasprintf("INSERT OR FAIL INTO %s) SELECT%s FROM _batch", names, values);
+
 	return database_prepare(db, sql, err);
 }
 
 static int insert_batch(struct store *store, struct job *job, struct error *err)
 {
 	struct inserter *inserter = job->inserter;
+	uint32_t columns = job->batch.used_columns ?: 1;
 
-	if (!inserter->statement)
-		inserter->statement =
-			prepare_insert(store->db, inserter->target, job->batch.nr_columns, err);
+	if (inserter->statement_columns != columns) {
+		sqlite3_finalize(inserter->statement);
+		inserter->statement = prepare_insert(store->db, inserter->target, columns, err);
+		inserter->statement_columns = columns;
+	}
 	if (!inserter->statement)
 		return -1;
 	store->current = &job->batch;
@@ -72,7 +89,7 @@ static void *insert_batches(void *argument)
 
 		pthread_mutex_unlock(&store->lock);
 		has_failed = has_failed || insert_batch(store, job, &store->failure) < 0;
-		job->batch.cells.len = job->batch.bytes.len = 0;
+		job->batch.cells.len = job->batch.bytes.len = job->batch.used_columns = 0;
 		pthread_mutex_lock(&store->lock);
 		store->has_failed = has_failed;
 		store->done++;

@@ -17,6 +17,7 @@ struct inserter {
 	struct store *store;
 	const char *target;
 	sqlite3_stmt *statement;
+	uint32_t statement_columns;
 };
 
 struct store *store_new(sqlite3 *db, struct error *err);

@@ -5,8 +5,6 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "base/memory.h"
-
 enum { FIRST_BLOCK_SIZE = 512, BLOCK_BITS = 20, MAX_BLOCK_SIZE = 1 << BLOCK_BITS };
 
 /* Entries lie back to back in blocks: this header, the value, the key and a NUL. */
@@ -41,6 +39,13 @@ struct digest digest_of(const void *bytes, size_t size, uint64_t salt)
 	return (struct digest){ hash.low64, hash.high64 };
 }
 
+struct digest digest_of_u64(uint64_t number)
+{
+	XXH128_hash_t hash = XXH3_128bits_withSeed(&number, sizeof(number), seed);
+
+	return (struct digest){ hash.low64, hash.high64 };
+}
+
 static uint32_t hash_of(const void *key, size_t size)
 {
 	uint32_t hash = XXH3_64bits_withSeed(key, size, seed);
@@ -58,11 +63,6 @@ static struct entry *entry_at(const struct map *map, uint32_t place)
 	size_t offset = (size_t)place * 8;
 
 	return (void *)(map->blocks.items[offset >> BLOCK_BITS]->bytes + offset % MAX_BLOCK_SIZE);
-}
-
-const void *map_key(const struct map *map, const void *value)
-{
-	return (const char *)value + ALIGN8(map->value_size);
 }
 
 /* The slot that holds the key, or the free one where it belongs. */

@@ -11,6 +11,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/memory.h"
 #include "base/vector.h"
 
 struct map {
@@ -45,7 +46,10 @@ static inline void *map_get_u64(struct map *map, uint64_t key, bool *added)
 }
 
 /* The key of a value: 8-aligned, and followed by a NUL. */
-const void *map_key(const struct map *map, const void *value);
+static inline const void *map_key(const struct map *map, const void *value)
+{
+	return (const char *)value + ALIGN8(map->value_size);
+}
 
 /* The map's own lasting copy of a text. */
 const char *map_intern(struct map *map, const char *text);
@@ -62,3 +66,4 @@ struct digest {
 };
 
 struct digest digest_of(const void *bytes, size_t size, uint64_t salt);
+struct digest digest_of_u64(uint64_t number);

@@ -1,0 +1,27 @@
+/* Sums of samples by group and by a second number, a frame or a symbol. There can be millions. */
+#pragma once
+
+#include "analyze/ingest/events.h"
+#include "base/numbering.h"
+
+struct pair_sum {
+	uint32_t group, item;
+	struct sum sum;
+};
+
+enum { PENDING_SUMS = 64 };
+
+/* All zeros is an empty one. */
+struct pair_sums {
+	VECTOR(struct pair_sum) all; /* complete after pair_sums_settle() */
+	/* The rest is private. */
+	struct numbering numbers;
+	/* These wait for their slots to come from memory. */
+	size_t nr_pending;
+	struct pair_sum pending[PENDING_SUMS];
+	struct digest keys[PENDING_SUMS];
+};
+
+void pair_sums_release(struct pair_sums *sums);
+void pair_sums_add(struct pair_sums *sums, uint32_t group, uint32_t item, struct sum more);
+void pair_sums_settle(struct pair_sums *sums);
