@@ -7,6 +7,7 @@
 #include "analyze/symbols/image.h"
 #include "analyze/symbols/jit.h"
 #include "analyze/symbols/kallsyms.h"
+#include "analyze/symbols/read_ahead.h"
 #include "analyze/symbols/symbols.h"
 
 struct location {
@@ -65,6 +66,7 @@ struct symbols {
 	struct kallsyms *given_list, *cached_list, *live_list; /* or NULL */
 	bool has_tried_cached_list, has_tried_live_list;
 	struct error live_list_error;
+	struct read_ahead *read_ahead; /* or NULL */
 
 	struct unwinder *unwinder;
 };
@@ -94,5 +96,6 @@ void locate_jit(struct symbols *symbols, struct binary *binary);
 void locate_kernel(struct symbols *symbols, struct binary *binary);
 void locate_vmlinux(struct symbols *symbols, struct binary *binary);
 void locate_module(struct symbols *symbols, struct binary *binary);
+void kernel_read_ahead(struct symbols *symbols);
 /* The recording's kernel is the build that runs here. */
 bool kernel_is_running(const struct symbols *symbols);

@@ -23,7 +23,7 @@ struct image {
 	} tried;
 	struct elf_file *unpacked; /* MiniDebugInfo */
 	const struct elf_file *symbol_file; /* with a full table, or NULL */
-	range_vector functions, stubs;
+	range_vector functions, stub_sections, stubs;
 	Dwarf *dwarf, *shared_dwarf;
 	struct elf_file *shared; /* what dwz moved out of the debug file */
 	struct source *source;
@@ -87,6 +87,7 @@ struct image *image_new(const struct search *search, const struct build_id *id, 
 		return NULL;
 	}
 	read_segments(image);
+	image->stub_sections = plt_sections(image->code);
 	return image;
 }
 
@@ -101,6 +102,7 @@ void image_free(struct image *image)
 	dwarf_end(image->shared_dwarf);
 	vector_release(&image->segments);
 	vector_release(&image->functions);
+	vector_release(&image->stub_sections);
 	vector_release(&image->stubs);
 	elf_file_free(image->shared);
 	elf_file_free(image->unpacked);
@@ -167,7 +169,9 @@ const char *image_function(struct image *image, uint64_t address)
 
 const char *image_stub_target(struct image *image, uint64_t address)
 {
-	if (!EXCHANGE(image->tried.stubs, true) && image->code)
+	if (!ranges_find(&image->stub_sections, address))
+		return NULL;
+	if (!EXCHANGE(image->tried.stubs, true))
 		image->stubs = plt_read(image->code, functions(image));
 	return ranges_name(&image->stubs, address);
 }

@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "buildid/cache.h"
 
+#define LIVE_LIST "/proc/kallsyms"
+
 enum { SMALLEST_PAGE = 4096 };
 
 static struct build_id kernel_id(const struct symbols *symbols)
@@ -26,12 +28,33 @@ bool kernel_is_running(const struct symbols *symbols)
 	return recorded.size ? build_id_equal(&recorded, &ours) : local_is_same_boot(symbols->host);
 }
 
-static struct kallsyms *read_if_plain(const char *path)
+static bool is_plain_file(const char *path)
 {
 	AUTO_CLOSE int fd = open_plain_file(path);
+
+	return fd >= 0;
+}
+
+void kernel_read_ahead(struct symbols *symbols)
+{
+	if (symbols->read_ahead || symbols->given_list || symbols->kcore_dir)
+		return;
+
+	struct build_id id = kernel_id(symbols);
+	AUTO_FREE char *cached =
+		id.size ? build_id_cache_path(symbols->search.cache, &id, CACHED_KALLSYMS) : NULL;
+
+	if (cached && is_plain_file(cached))
+		symbols->read_ahead = read_ahead_start(cached);
+	else if (kernel_is_running(symbols))
+		symbols->read_ahead = read_ahead_start(LIVE_LIST);
+}
+
+static struct kallsyms *read_if_plain(struct symbols *symbols, const char *path)
+{
 	struct error ignored; /* the next place is tried, and the last one explains */
 
-	return fd < 0 ? NULL : kallsyms_read(path, &ignored);
+	return is_plain_file(path) ? read_ahead_take(symbols->read_ahead, path, &ignored) : NULL;
 }
 
 /* From --kallsyms, or from the recording's own folder. */
@@ -42,7 +65,7 @@ static const struct kallsyms *given_list(struct symbols *symbols)
 	if (folder && !symbols->given_list) {
 		AUTO_FREE char *path = xasprintf("%s/kallsyms", folder);
 
-		symbols->given_list = read_if_plain(path);
+		symbols->given_list = read_if_plain(symbols, path);
 	}
 	return symbols->given_list;
 }
@@ -57,7 +80,7 @@ static const struct kallsyms *cached_list(struct symbols *symbols)
 	for (size_t i = 0; i < ARRAY_SIZE(roots) && roots[i] && !symbols->cached_list; i++) {
 		AUTO_FREE char *path = build_id_cache_path(roots[i], &id, CACHED_KALLSYMS);
 
-		symbols->cached_list = read_if_plain(path);
+		symbols->cached_list = read_if_plain(symbols, path);
 	}
 	return symbols->cached_list;
 }
@@ -66,7 +89,8 @@ static const struct kallsyms *cached_list(struct symbols *symbols)
 static const struct kallsyms *live_list(struct symbols *symbols)
 {
 	if (kernel_is_running(symbols) && !EXCHANGE(symbols->has_tried_live_list, true))
-		symbols->live_list = kallsyms_read("/proc/kallsyms", &symbols->live_list_error);
+		symbols->live_list =
+			read_ahead_take(symbols->read_ahead, LIVE_LIST, &symbols->live_list_error);
 	return symbols->live_list;
 }
 

@@ -99,6 +99,26 @@ static void read_stubs(range_vector *stubs, const struct section *section, int m
 	}
 }
 
+static bool holds_stubs(const struct section *section)
+{
+	return text_after(section->name, ".plt") || text_equal(section->name, ".iplt");
+}
+
+range_vector plt_sections(const struct elf_file *file)
+{
+	range_vector sections = { 0 };
+
+	sections_for_each(section, file) {
+		uint64_t start = section.header.sh_addr, end = start + section.header.sh_size;
+
+		if (holds_stubs(&section))
+			vector_add(&sections, (struct range){ .start = start,
+							      .size = range_size(start, end) });
+	}
+	ranges_sort(&sections);
+	return sections;
+}
+
 range_vector plt_read(const struct elf_file *file, const range_vector *functions)
 {
 	SCOPED(map_clear) struct map targets = MAP_OF(const char *);
@@ -109,7 +129,7 @@ range_vector plt_read(const struct elf_file *file, const range_vector *functions
 		return stubs;
 	read_targets(&targets, file, functions);
 	sections_for_each(section, file)
-		if (text_after(section.name, ".plt") || text_equal(section.name, ".iplt"))
+		if (holds_stubs(&section))
 			read_stubs(&stubs, &section, machine, &targets);
 	ranges_sort(&stubs);
 	return stubs;

@@ -45,18 +45,28 @@ void ranges_sort(range_vector *ranges)
 	ranges->cap = ranges->len;
 }
 
+/* How many start at or before an address. A branch here would be mispredicted half the time. */
+static size_t count_up_to(const range_vector *ranges, uint64_t address)
+{
+	const struct range *first = ranges->items;
+
+	if (!ranges->len)
+		return 0;
+	for (size_t left = ranges->len; left > 1;) {
+		size_t half = left / 2;
+
+		left -= half;
+		__builtin_prefetch(first + left / 2);
+		__builtin_prefetch(first + half + left / 2);
+		first += first[half].start <= address ? half : 0;
+	}
+	return first - ranges->items + (first->start <= address);
+}
+
 const struct range *ranges_find(const range_vector *ranges, uint64_t address)
 {
-	size_t low = 0, high = ranges->len;
+	size_t low = count_up_to(ranges, address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (ranges->items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	for (size_t back = 1; back <= low && back <= MAX_NESTED; back++) {
 		const struct range *range = &ranges->items[low - back];
 

@@ -74,6 +74,7 @@ void symbols_free(struct symbols *symbols)
 	map_clear(&symbols->jit_maps);
 	map_clear(&symbols->names);
 	map_clear(&symbols->texts);
+	read_ahead_free(symbols->read_ahead);
 	kallsyms_free(symbols->given_list);
 	kallsyms_free(symbols->cached_list);
 	kallsyms_free(symbols->live_list);
@@ -134,8 +135,10 @@ struct binary *symbols_binary(struct symbols *symbols, const struct binary_ident
 	binary->identity.anchor = map_intern(&symbols->texts, identity->anchor ?: "_text");
 	if (identity->kind == BINARY_FILE && identity->inode)
 		note_file(path, identity);
-	if (identity->kind == BINARY_KERNEL)
+	if (identity->kind == BINARY_KERNEL) {
 		symbols->kernel = binary;
+		kernel_read_ahead(symbols);
+	}
 	return binary;
 }
 

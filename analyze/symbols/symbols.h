@@ -53,7 +53,7 @@ struct symbols *symbols_new(const struct symbols_options *options, const struct 
 void symbols_free(struct symbols *symbols);
 DEFINE_AUTO(struct symbols *, symbols_free)
 
-/* Cheap: called for every mapping, opens nothing, and gives equal identities one result. */
+/* Cheap: called for every mapping, waits for no file, and gives equal identities one result. */
 struct binary *symbols_binary(struct symbols *symbols, const struct binary_identity *identity);
 
 /* An entry of perf's build-id table (inode 0), or a NOTE_BUILD_ID. */

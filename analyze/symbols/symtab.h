@@ -17,8 +17,7 @@ struct symtab symtab_of(const struct elf_file *file, uint32_t type);
 /* Fills `symbol` and returns its name, or NULL if it has none. */
 const char *symtab_get(const struct symtab *table, size_t index, GElf_Sym *symbol);
 
-/* Adds the functions of one table. In a kernel module, those of the section that is loaded first.
- */
+/* Adds the functions of one table; of a kernel module, those in the section loaded first. */
 void symtab_add_functions(range_vector *functions, const struct elf_file *file, uint32_t type);
 
 /* After all tables: sorts, keeps one name per address, and ends the symbols that have no size. */

@@ -43,28 +43,47 @@ static const struct architecture architectures[] = {
 
 /* How to get one register of the caller. The CFA is the caller's stack pointer. */
 struct rule {
-	uint8_t number;
-	bool is_saved; /* the result is where the value lies */
-	int64_t offset; /* from the CFA, if there is no expression */
 	struct expression expression;
+	int64_t offset; /* from the CFA, if there is no expression */
+	uint32_t number;
+	uint32_t is_saved; /* the result is where the value lies */
 };
 
 enum outcome { STEPPED, AT_ROOT, OUT_OF_STACK, NO_FILE, NO_RULE };
 
+/*
+ * Few are distinct, so each is kept once and they stay in the processor's cache. Up to its last
+ * rule a step is a key, and so has no padding.
+ */
 struct step {
-	uint64_t located_at; /* as in the binary */
 	enum outcome outcome; /* STEPPED: the rest applies. NO_RULE: try the frame pointer */
-	bool is_signal;
+	bool is_signal, has_rule_expressions;
 	uint8_t cfa_register, nr_rules;
 	int64_t cfa_offset;
 	struct expression cfa_expression;
-	size_t first_rule;
+	struct rule rules[];
 };
+
+union step_draft {
+	struct step step;
+	char room[sizeof(struct step) + MAX_REGISTERS * sizeof(struct rule)];
+};
+
+struct known_step {
+	const struct step *step;
+	uint64_t located_at; /* as in the binary */
+};
+
+enum { RECENT_BITS = 12 };
 
 struct unwinder {
 	const struct architecture *architecture;
-	struct map steps; /* by place */
-	VECTOR(struct rule) rules;
+	struct map steps; /* a set */
+	struct map by_place; /* of struct known_step */
+	struct recent_place {
+		struct place place;
+		struct known_step known;
+	} recent[1 << RECENT_BITS]; /* most frames are those of the samples just before */
 	VECTOR(Dwarf_Op *) operations;
 };
 
@@ -82,7 +101,7 @@ void unwinder_free(struct unwinder *unwinder)
 	vector_for_each(operations, &unwinder->operations)
 		free(*operations);
 	vector_release(&unwinder->operations);
-	vector_release(&unwinder->rules);
+	map_clear(&unwinder->by_place);
 	map_clear(&unwinder->steps);
 	free(unwinder);
 }
@@ -91,7 +110,8 @@ static struct unwinder *unwinder_new(const char *architecture)
 {
 	struct unwinder *unwinder = NEW(struct unwinder);
 
-	unwinder->steps = MAP_OF(struct step);
+	unwinder->steps = MAP_OF(char);
+	unwinder->by_place = MAP_OF(struct known_step);
 	for (size_t i = 0; i < ARRAY_SIZE(architectures); i++)
 		if (text_equal(architecture, architectures[i].name))
 			unwinder->architecture = &architectures[i];
@@ -106,7 +126,8 @@ static struct expression keep(struct unwinder *unwinder, const Dwarf_Op *ops, si
 	return (struct expression){ copy, count };
 }
 
-static void add_rule(struct unwinder *unwinder, int number, const Dwarf_Op *ops, size_t count)
+static struct rule compile_rule(struct unwinder *unwinder, int number, const Dwarf_Op *ops,
+				size_t count)
 {
 	struct rule rule = { .number = number };
 
@@ -118,83 +139,107 @@ static void add_rule(struct unwinder *unwinder, int number, const Dwarf_Op *ops,
 		rule.offset = ops[1].number;
 	else if (count != 1 || ops[0].atom != DW_OP_call_frame_cfa)
 		rule.expression = keep(unwinder, ops, count);
-	vector_add(&unwinder->rules, rule);
+	return rule;
 }
 
-static struct step compile_step(struct unwinder *unwinder, Dwarf_Frame *frame)
+/* Fills in `step`, which is zeroed and has room for its rules. */
+static enum outcome compile_step(struct unwinder *unwinder, Dwarf_Frame *frame, struct step *step)
 {
 	const struct architecture *architecture = unwinder->architecture;
-	struct step step = { .first_rule = unwinder->rules.len };
+	enum outcome outcome = STEPPED;
 	Dwarf_Op room[3], *ops;
 	size_t count;
+	bool is_signal;
 
-	if (dwarf_frame_info(frame, NULL, NULL, &step.is_signal) != architecture->return_address ||
+	if (dwarf_frame_info(frame, NULL, NULL, &is_signal) != architecture->return_address ||
 	    dwarf_frame_cfa(frame, &ops, &count) < 0 || !count)
-		return (struct step){ .outcome = NO_RULE };
+		return NO_RULE;
 	if (count == 1 && ops[0].atom == DW_OP_bregx && ops[0].number < MAX_REGISTERS) {
-		step.cfa_register = ops[0].number;
-		step.cfa_offset = ops[0].number2;
+		step->cfa_register = ops[0].number;
+		step->cfa_offset = ops[0].number2;
 	} else {
-		step.cfa_expression = keep(unwinder, ops, count);
+		step->cfa_expression = keep(unwinder, ops, count);
 	}
 	for (int number = 0; number < architecture->nr_registers; number++) {
 		if (dwarf_frame_register(frame, number, room, &ops, &count) < 0)
-			return (struct step){ .outcome = NO_RULE };
+			return NO_RULE;
 		/* Other "undefined" registers keep their values: libdw counts %rbx among them. */
-		if (count)
-			add_rule(unwinder, number, ops, count);
-		else if (ops && number == architecture->return_address)
-			step.outcome = AT_ROOT;
+		if (count) {
+			struct rule rule = compile_rule(unwinder, number, ops, count);
+
+			step->rules[step->nr_rules++] = rule;
+			step->has_rule_expressions |= rule.expression.count > 0;
+		} else if (ops && number == architecture->return_address) {
+			outcome = AT_ROOT;
+		}
 	}
-	step.nr_rules = unwinder->rules.len - step.first_rule;
-	return step;
+	step->is_signal = is_signal;
+	return outcome;
+}
+
+static const struct step *read_step(struct symbols *symbols, struct place place)
+{
+	struct unwinder *unwinder = symbols->unwinder;
+	uint64_t address;
+	bool is_jit = place.binary->identity.kind == BINARY_JIT;
+	struct image *image = is_jit ? NULL : place_image(symbols, place, &address);
+	bool is_usable = image && image_machine(image) == unwinder->architecture->machine;
+	AUTO_FREE Dwarf_Frame *frame = is_usable ? image_frame(image, address) : NULL;
+	union step_draft draft = { 0 };
+	struct step *step = &draft.step;
+
+	if (frame)
+		step->outcome = compile_step(unwinder, frame, step);
+	else
+		step->outcome = is_jit || is_usable ? NO_RULE : NO_FILE;
+
+	size_t size = sizeof(*step) + step->nr_rules * sizeof(*step->rules);
+
+	return map_key(&unwinder->steps, map_get(&unwinder->steps, step, size, NULL));
 }
 
 static const struct step *step_at(struct symbols *symbols, struct place place)
 {
 	struct unwinder *unwinder = symbols->unwinder;
-	struct step *step = map_get(&unwinder->steps, &place, sizeof(place), NULL);
-	uint64_t address;
+	uint64_t revision = place.binary->path->revision;
+	uint64_t hash = (place.offset + (uintptr_t)place.binary) * 0x9e3779b97f4a7c15;
+	struct recent_place *recent = &unwinder->recent[hash >> (64 - RECENT_BITS)];
 
-	if (step->located_at == place.binary->path->revision)
-		return step;
+	if (recent->place.offset == place.offset && recent->place.binary == place.binary &&
+	    recent->known.located_at == revision)
+		return recent->known.step;
 
-	bool is_jit = place.binary->identity.kind == BINARY_JIT;
-	struct image *image = is_jit ? NULL : place_image(symbols, place, &address);
-	bool is_usable = image && image_machine(image) == unwinder->architecture->machine;
-	AUTO_FREE Dwarf_Frame *frame = is_usable ? image_frame(image, address) : NULL;
+	struct known_step *known = map_get(&unwinder->by_place, &place, sizeof(place), NULL);
 
-	if (frame)
-		*step = compile_step(unwinder, frame);
-	else
-		*step = (struct step){ .outcome = is_jit || is_usable ? NO_RULE : NO_FILE };
-	step->located_at = place.binary->path->revision;
-	return step;
+	if (known->located_at != revision)
+		*known = (struct known_step){ read_step(symbols, place), revision };
+	*recent = (struct recent_place){ place, *known };
+	return known->step;
 }
 
-static enum outcome follow_rules(struct thread *thread, const struct step *step,
-				 const struct rule *rules)
+static enum outcome follow_rules(struct thread *thread, const struct step *step)
 {
-	const struct registers callee = thread->registers;
+	struct registers callee; /* for expressions, which must not see what earlier rules did */
 	const struct stack_copy *stack = &thread->stack;
 	uint64_t cfa, value;
 
 	if (step->cfa_expression.count) {
-		if (!expression_evaluate(step->cfa_expression, &callee, stack, 0, &cfa))
+		if (!expression_evaluate(step->cfa_expression, &thread->registers, stack, 0, &cfa))
 			return NO_RULE;
-	} else if (register_get(&callee, step->cfa_register, &cfa)) {
+	} else if (register_get(&thread->registers, step->cfa_register, &cfa)) {
 		cfa += step->cfa_offset;
 	} else {
 		return NO_RULE;
 	}
-	for (const struct rule *rule = rules; rule < rules + step->nr_rules; rule++) {
+	if (step->has_rule_expressions)
+		callee = thread->registers;
+	for (const struct rule *rule = step->rules; rule < step->rules + step->nr_rules; rule++) {
 		value = cfa + rule->offset;
 
 		bool is_known = !rule->expression.count ||
 				expression_evaluate(rule->expression, &callee, stack, cfa, &value);
 
-		/* In an epilogue the rule outlasts the pop, and the register has the value again.
-		 */
+		/* In an epilogue the rule outlasts the pop, which restored the register. */
 		if (is_known && rule->is_saved && value < stack->address &&
 		    rule->number != thread->architecture->return_address)
 			continue;
@@ -229,8 +274,7 @@ static enum outcome follow_frame_pointer(struct thread *thread)
 }
 
 /* Turns the thread into its caller. */
-static enum outcome step_out(struct thread *thread, const struct step *step,
-			     const struct rule *rules)
+static enum outcome step_out(struct thread *thread, const struct step *step)
 {
 	const struct architecture *architecture = thread->architecture;
 	const uint64_t *sp = &thread->registers.values[architecture->stack_pointer];
@@ -238,7 +282,7 @@ static enum outcome step_out(struct thread *thread, const struct step *step,
 	enum outcome outcome = step->outcome;
 
 	if (outcome == STEPPED)
-		outcome = follow_rules(thread, step, rules + step->first_rule);
+		outcome = follow_rules(thread, step);
 	else if (outcome == NO_RULE)
 		outcome = follow_frame_pointer(thread);
 	if (outcome != STEPPED)
@@ -332,7 +376,7 @@ size_t symbols_unwind(struct symbols *symbols, const struct user_state *state, p
 	while (place.binary) {
 		const struct step *step = step_at(symbols, place);
 
-		outcome = step_out(&thread, step, symbols->unwinder->rules.items);
+		outcome = step_out(&thread, step);
 		if (outcome != STEPPED || count == max)
 			break;
 

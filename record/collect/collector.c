@@ -187,8 +187,7 @@ static const struct addon_ops collector_ops = {
 	.free = collector_free,
 };
 
-/* A terminal or a service manager signals us both; the child stays for the recorder's last words.
- */
+/* A terminal or service manager signals us both; the child stays for the recorder's last words. */
 static void tie_to_parent(pid_t parent)
 {
 	static const int ignored[] = { SIGHUP, SIGINT, SIGTERM, SIGXFSZ };

@@ -22,8 +22,7 @@ struct watched {
 	pid_t pid, parent_pid;
 	uint64_t cgroup_id;
 	VECTOR(struct code_range) mappings; /* only those with work left */
-	/* Of those, from the first: how many were looked for, wanted, and left behind by an exec.
-	 */
+	/* How many of those, from the first, were looked for, wanted, and left by an exec. */
 	size_t nr_sought, nr_wanted, nr_replaced;
 	bool has_anonymous_code;
 	struct jit_map *jit_map;
