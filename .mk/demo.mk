@@ -4,5 +4,5 @@
 
 demo:
 	@$(PACKAGES) install common cgrec cganalyze
-	@$(MAKE) $(JOBS) all $(BUILD)/workloads/act $(BUILD)/workloads/tenants
+	@$(MAKE) $(JOBS) all $(BUILD)/workloads/act
 	@tests/demo.sh $(BUILD)

@@ -59,8 +59,9 @@ void registry_name(struct registry *registry, uint64_t id, const char *path, uin
 
 	if (!cgroup->created_ns)
 		cgroup->created_ns = time_ns;
-	if (cgroup->recorded_path || !*path)
+	if ((cgroup->recorded_path && !cgroup->is_named_by_rename) || !*path)
 		return;
+	cgroup->is_named_by_rename = false;
 	cgroup->recorded_path = map_intern(&registry->texts, path);
 	cgroup->was_listed = !time_ns;
 	cgroup->is_path_sound = is_sound(path) && !(time_ns && strlen(path) == RECORD_PATH_CUT);
@@ -73,8 +74,10 @@ void registry_rename(struct registry *registry, uint64_t id, const char *path, u
 
 	struct cgroup *cgroup = cgroup_of(registry, id);
 
-	if (!cgroup->recorded_path)
+	if (!cgroup->recorded_path) {
 		registry_name(registry, id, path, 0);
+		cgroup->is_named_by_rename = true;
+	}
 	if (time_ns < cgroup->renamed_ns)
 		return;
 	cgroup->renamed_ns = time_ns;

@@ -12,6 +12,7 @@ struct cgroup {
 	bool is_path_sound; /* it is not cut, nor a stand-in for one that the kernel could not make
 			     */
 	bool was_listed; /* named by the recorder's walk, from its mount point, not by the kernel */
+	bool is_named_by_rename; /* for now: its earlier record may still be waiting for its turn */
 	const char *renamed_path;
 	uint64_t renamed_ns, created_ns, removed_ns;
 
