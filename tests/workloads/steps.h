@@ -29,7 +29,7 @@ static inline void enter_cgroup(const char *dir)
 }
 
 /* For so long on the wall clock, and nearly all of it in this function. */
-static __attribute__((noinline)) void spin(long ms)
+static __attribute__((noinline, unused)) void spin(long ms)
 {
 	for (uint64_t end_ns = now_ns() + ms * 1000000; now_ns() < end_ns;)
 		for (volatile int i = 0; i < 100000; i++)

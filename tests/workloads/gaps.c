@@ -1,0 +1,27 @@
+/* Reads the clock in a loop, and prints the share of the time that was taken from it: by
+ * interrupts or by other threads. That shows a slowdown far below the noise of timing fixed work.
+ * usage: gaps MS */
+#include <stdlib.h>
+
+#include "steps.h"
+
+/* A reading takes a tenth of this, the shortest interrupt several times as long. */
+enum { GAP_NS = 400 };
+
+int main(int argc, char **argv)
+{
+	if (argc != 2)
+		errx(2, "usage: gaps MS");
+
+	uint64_t start_ns = now_ns(), end_ns = start_ns + atol(argv[1]) * 1000000;
+	uint64_t last_ns = start_ns, taken_ns = 0;
+
+	while (last_ns < end_ns) {
+		uint64_t step_ns = now_ns() - last_ns;
+
+		taken_ns += step_ns > GAP_NS ? step_ns : 0;
+		last_ns += step_ns;
+	}
+	printf("%f\n", (double)taken_ns / (double)(last_ns - start_ns));
+	return 0;
+}
