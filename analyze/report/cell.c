@@ -1,12 +1,13 @@
 #include "analyze/report/cell.h"
 
-#include <fnmatch.h>
 #include <math.h>
 #include <wchar.h>
 
 #include "analyze/store/database.h"
 #include "base/text.h"
 #include "base/vector.h"
+
+enum { RULER_SPACING = 10 };
 
 /* The fewest digits that read back as the same number, and never the look of an integer. */
 static char *exact_real(double real)
@@ -74,28 +75,39 @@ static char *quantity(double number)
 	return xasprintf("%.*f %c", decimals_for_three_digits(number), number, prefixes[prefix]);
 }
 
-static bool is_like(const char *name, const char *pattern)
+static bool ends_in(const char *name, const char *end)
 {
-	return fnmatch(pattern, name, FNM_EXTMATCH) == 0;
+	return strlen(name) >= strlen(end) && text_equal(name + strlen(name) - strlen(end), end);
+}
+
+static bool is_among(const char *name, const char *const *names)
+{
+	while (*names && !text_equal(name, *names))
+		names++;
+	return *names;
 }
 
 char *cell_rounded(sqlite3_stmt *row, int column, bool in_ns)
 {
+	static const char *const ids[] = { "id", "pid", "tid", "ip", "offset", NULL };
+	static const char *const amounts[] = { "period", "value", NULL };
 	const char *name = sqlite3_column_name(row, column);
 	double number = sqlite3_column_double(row, column);
 
-	if (is_like(name, "@(*_id|*_key|*unix_ns|id|pid|tid|ip|offset)"))
+	if (ends_in(name, "_id") || ends_in(name, "_key") || ends_in(name, "unix_ns") ||
+	    is_among(name, ids))
 		return cell_exact(row, column);
-	if (is_like(name, "*percent"))
+	if (ends_in(name, "percent"))
 		return number > 0 && number < 0.05 ? xstrdup("<0.1%") : xasprintf("%.1f%%", number);
-	if (is_like(name, "*_per_second")) {
+	if (ends_in(name, "_per_second")) {
 		AUTO_FREE char *amount = in_ns ? duration(number) : quantity(number);
 
 		return xasprintf("%s%s", amount, number == 0 ? "" : "/s");
 	}
-	if (is_like(name, "*_ns") || (in_ns && is_like(name, "@(*period_sum|period|value)")))
+	if (ends_in(name, "_ns") ||
+	    (in_ns && (ends_in(name, "period_sum") || is_among(name, amounts))))
 		return duration(number);
-	if (is_like(name, "ipc"))
+	if (text_equal(name, "ipc"))
 		return xasprintf("%.2f", number);
 	return quantity(number);
 }
@@ -117,6 +129,35 @@ char *cell_sparkline(const char *series)
 	vector_for_each(value, &values)
 		end = stpcpy(end, levels[*value > 0 ? (int)ceil(*value / peak * 8) : 0]);
 	return line;
+}
+
+char *cell_ruler(double start_ns, double step_ns, size_t width)
+{
+	/* Two digits tell a mark from the next. */
+	int decimals = fmin(fmax(ceil(log10(1e9 / (step_ns * RULER_SPACING))) + 1, 0), 9);
+	char *ruler = xcalloc(width + 1, 1);
+
+	for (size_t at = 0, end = 0; at < width; at += RULER_SPACING) {
+		AUTO_FREE char *mark =
+			xasprintf("|%.*fs", decimals, (start_ns + at * step_ns) / 1e9);
+
+		if (at < end || at + strlen(mark) > width)
+			continue;
+		memset(ruler + end, ' ', at - end);
+		end = stpcpy(ruler + at, mark) - ruler;
+	}
+	return ruler;
+}
+
+char *cell_unnamed(const char *file)
+{
+	if (!file)
+		return xstrdup("[unknown]");
+
+	const char *slash = strrchr(file, '/'), *base = slash ? slash + 1 : file;
+	AUTO_FREE char *name = text_printable(base, strlen(base));
+
+	return *name == '[' ? TAKE(name) : xasprintf("[%s]", name);
 }
 
 char *cell_bar(double percent, size_t width)

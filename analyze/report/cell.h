@@ -17,6 +17,12 @@ char *cell_rounded(sqlite3_stmt *row, int column, bool in_ns);
 /* A JSON array of numbers, drawn to the scale of its largest. */
 char *cell_sparkline(const char *series);
 
+/* The times above a sparkline, in the seconds that --from and --to take. */
+char *cell_ruler(double start_ns, double step_ns, size_t width);
+
+/* What stands for a function without a name: its file, which may be NULL, in brackets. */
+char *cell_unnamed(const char *file);
+
 /* As wide as `width` at 100. */
 char *cell_bar(double percent, size_t width);
 

@@ -172,8 +172,8 @@ static int copy_side(struct side *side, bool is_after, sqlite3 *scratch, struct 
 
 	if (!insert || !rows ||
 	    filters_ask(&side->filters, side->db,
-			"SELECT count(*) FROM selected_recordings HAVING total(span_ns) <= 0", &timeless,
-			err) < 0)
+			"SELECT count(*) FROM selected_recordings HAVING total(span_ns) <= 0",
+			&timeless, err) < 0)
 		return -1;
 	if (timeless)
 		return fail(err, "it has no duration, so there is no rate to compare");
@@ -197,6 +197,10 @@ static int print_changes(struct diff *diff, sqlite3 *scratch, struct error *err)
 
 	if (layout_parse(&layout, sql, err) < 0)
 		return -1;
+	/* By cgroup, a row's lack of a function is no unknown function. */
+	vector_for_each(column, &layout.columns)
+		if (!diff->by_symbol)
+			column->flags &= ~COLUMN_NAMED;
 
 	uint64_t stop = output_settle_limit(&output, &filters->parameters);
 	AUTO(sqlite3_finalize) sqlite3_stmt *changes = filters_prepare(filters, scratch, sql, err);

@@ -8,6 +8,7 @@
 void filters_release(struct filters *filters)
 {
 	parameters_release(&filters->parameters);
+	map_clear(&filters->staged);
 }
 
 const char *filters_text(const struct filters *filters, const char *name)
@@ -80,10 +81,26 @@ int filters_parse(struct filters *filters, int option, const char *value, struct
 	}
 }
 
+int filters_stage(struct filters *filters, sqlite3 *db, const char *sql, struct error *err)
+{
+	AUTO_FREE char *statements = query_staging(sql, &filters->staged);
+
+	for (const char *next = statements; *next;) {
+		AUTO(sqlite3_finalize) sqlite3_stmt *statement = NULL;
+
+		if (sqlite3_prepare_v2(db, next, -1, &statement, &next) != SQLITE_OK)
+			return fail_sqlite(err, db);
+		parameters_bind(&filters->parameters, statement);
+		if (database_step(statement, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
 sqlite3_stmt *filters_prepare(const struct filters *filters, sqlite3 *db, const char *sql,
 			      struct error *err)
 {
-	AUTO_FREE char *expanded = query_expand(sql);
+	AUTO_FREE char *expanded = query_expand(sql, &filters->staged);
 	sqlite3_stmt *statement = database_prepare(db, expanded, err);
 
 	if (statement)

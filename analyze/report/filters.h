@@ -19,9 +19,10 @@ struct filters {
 	/* :cgroup, :cgroup_glob, :event, :recording, :limit, :from_ns, :to_ns; NULL unless given */
 	struct parameters parameters;
 	struct moment from, to;
+	struct map staged; /* the selections that are temporary tables by now */
 };
 
-#define NO_FILTERS ((struct filters){ .parameters = NO_PARAMETERS })
+#define NO_FILTERS ((struct filters){ .parameters = NO_PARAMETERS, .staged = MAP_OF(char) })
 
 enum filter_option {
 	FILTER_CGROUP = 0x1000,
@@ -70,6 +71,9 @@ int filters_parse(struct filters *filters, int option, const char *value, struct
  * have, and says which it has.
  */
 int filters_check(struct filters *filters, sqlite3 *db, struct error *err);
+
+/* Builds the selections that `sql` needs, for all queries to come. The filters are then final. */
+int filters_stage(struct filters *filters, sqlite3 *db, const char *sql, struct error *err);
 
 /* One statement, with the selections that it names put in and the filters bound. */
 sqlite3_stmt *filters_prepare(const struct filters *filters, sqlite3 *db, const char *sql,

@@ -20,7 +20,7 @@ enum column_flag {
 	COLUMN_SERIES = 1 << 7, /* a JSON array of numbers, drawn as a sparkline */
 	COLUMN_BELOW = 1 << 8, /* prose, wrapped under its row */
 	COLUMN_SIGNED = 1 << 9,
-	COLUMN_NAMED = 1 << 10, /* NULL reads "[unknown]" */
+	COLUMN_NAMED = 1 << 10, /* NULL reads as the row's `dso` in brackets, or "[unknown]" */
 };
 
 struct column_layout {

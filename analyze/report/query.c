@@ -14,7 +14,7 @@
 #define UNSET_AFTER "*/NULL"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-enum { MAX_FILE_SIZE = 16 << 20 };
+enum { MAX_FILE_SIZE = 16 << 20, MAX_SELECTION_NAME = 64 };
 
 /* A word, a :parameter, a quoted text or one other character. At the end, start == end. */
 struct token {
@@ -107,18 +107,52 @@ static char *finish(byte_vector *out, const char *rest)
 	return out->items;
 }
 
+/* Their texts by name. Every word of a query is looked up. */
+static const struct map *selections(void)
+{
+	static struct map texts;
+
+	if (texts.len)
+		return &texts;
+	texts = MAP_OF(const char *);
+	for (const struct embedded_file *file = embedded_files; file->path; file++) {
+		const char *name = text_after(file->path, SELECTIONS);
+
+		if (name)
+			*(const char **)map_get(&texts, name, strcspn(name, "."), NULL) =
+				file->text;
+	}
+	return &texts;
+}
+
 static const char *selection_named(struct token name)
 {
+	const struct map *texts = selections();
 	size_t len = name.end - name.start;
+	char lower[MAX_SELECTION_NAME];
 
-	for (const struct embedded_file *file = embedded_files; file->path; file++) {
-		const char *base = text_after(file->path, SELECTIONS);
+	if (len > sizeof(lower))
+		return NULL;
+	for (size_t i = 0; i < len; i++)
+		lower[i] = tolower((unsigned char)name.start[i]);
 
-		if (base && strncasecmp(base, name.start, len) == 0 &&
-		    text_equal(base + len, ".sql"))
-			return file->text;
-	}
-	return NULL;
+	const char **text = map_find(texts, lower, len);
+
+	return text ? *text : NULL;
+}
+
+static bool is_streamed(const char *selection)
+{
+	return strstr(selection, "-- @streamed");
+}
+
+/* False if it was in the set already. */
+static bool add_selection(struct map *set, const char *selection)
+{
+	bool is_new;
+
+	map_get_u64(set, (uintptr_t)selection, &is_new);
+	return is_new;
 }
 
 /* Whether the token is the NAME of `NAME AS [[NOT] MATERIALIZED] (`. */
@@ -140,27 +174,26 @@ static void append_indented(byte_vector *out, const char *lines)
 }
 
 /* Appends the selections that `sql` names, each after those that it needs itself. */
-static void define_selections(byte_vector *out, const char *sql, struct map *defined)
+static void define_selections(byte_vector *out, const char *sql, struct map *defined,
+			      const struct map *staged)
 {
 	tokens_for_each(token, sql) {
 		const char *selection = selection_named(token);
-		bool is_new = false;
 
-		if (selection)
-			map_get_u64(defined, (uintptr_t)selection, &is_new);
-		if (!is_new)
+		if (!selection || (staged && map_find_u64(staged, (uintptr_t)selection)) ||
+		    !add_selection(defined, selection))
 			continue;
-		define_selections(out, selection, defined);
+		define_selections(out, selection, defined, staged);
 		append_text(out, out->len ? ",\n\n" : "");
 		append(out, token.start, token.end);
-		append_text(out, strstr(selection, "-- @streamed") ? " AS NOT MATERIALIZED (\n" :
-								     " AS MATERIALIZED (\n");
+		append_text(out, is_streamed(selection) ? " AS NOT MATERIALIZED (\n" :
+							  " AS MATERIALIZED (\n");
 		append_indented(out, selection);
 		append_text(out, ")");
 	}
 }
 
-static void expand_statement(byte_vector *out, const char *sql)
+static void expand_statement(byte_vector *out, const char *sql, const struct map *staged)
 {
 	SCOPED(map_clear) struct map defined = MAP_OF(char);
 	SCOPED(vector_release) byte_vector definitions = { 0 };
@@ -168,9 +201,9 @@ static void expand_statement(byte_vector *out, const char *sql)
 
 	tokens_for_each(token, sql)
 		if (starts_definition(token))
-			map_get_u64(&defined, (uintptr_t)selection_named(token), NULL);
+			add_selection(&defined, selection_named(token));
 	if (token_is(first, "WITH") || token_is(first, "SELECT"))
-		define_selections(&definitions, sql, &defined);
+		define_selections(&definitions, sql, &defined, staged);
 	if (definitions.len) {
 		append(out, sql, first.start);
 		append_text(out, "WITH RECURSIVE ");
@@ -184,7 +217,7 @@ static void expand_statement(byte_vector *out, const char *sql)
 	append_text(out, sql);
 }
 
-char *query_expand(const char *sql)
+char *query_expand(const char *sql, const struct map *staged)
 {
 	SCOPED(vector_release) byte_vector statement = { 0 };
 	byte_vector out = { 0 };
@@ -198,12 +231,44 @@ char *query_expand(const char *sql)
 			copied = token.end;
 		} else if (token_is(token, ";")) {
 			append(&statement, copied, token.end);
-			expand_statement(&out, finish(&statement, ""));
+			expand_statement(&out, finish(&statement, ""), staged);
 			statement.len = 0;
 			copied = token.end;
 		}
 	}
-	expand_statement(&out, finish(&statement, copied));
+	expand_statement(&out, finish(&statement, copied), staged);
+	return finish(&out, "");
+}
+
+static void stage_selections(byte_vector *out, const char *sql, struct map *staged)
+{
+	tokens_for_each(token, sql) {
+		const char *selection = selection_named(token);
+
+		if (!selection)
+			continue;
+		if (is_streamed(selection)) {
+			stage_selections(out, selection, staged);
+		} else if (add_selection(staged, selection)) {
+			stage_selections(out, selection, staged);
+			append_text(out, "CREATE TEMP TABLE ");
+			append(out, token.start, token.end);
+			append_text(out, " AS ");
+			expand_statement(out, selection, staged);
+			append_text(out, ";");
+		}
+	}
+}
+
+char *query_staging(const char *sql, struct map *staged)
+{
+	byte_vector out = { 0 };
+
+	/* The other selections must see a query's own version of one, which a table cannot. */
+	tokens_for_each(token, sql)
+		if (starts_definition(token) && selection_named(token))
+			return xstrdup("");
+	stage_selections(&out, sql, staged);
 	return finish(&out, "");
 }
 

@@ -5,15 +5,26 @@
  * are defined, once for every report and export. They cannot be views, since a view takes no
  * parameters, so they become common table expressions of the statements that name them. Each is
  * built once and indexed, unless it is marked `-- @streamed` for having a row per sample or so.
+ *
+ * SQLite copies and resolves such an expression at every mention, and selections mention each
+ * other, so that planning `tree` would take several times as long as running it. Hence a report
+ * first stages its selections as temporary tables, each of which is planned once.
  */
 #pragma once
 
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "base/map.h"
 
-/* The statements with the selections that they use put in. The caller frees the result. */
-char *query_expand(const char *sql);
+/*
+ * The statements with the selections that they use put in, except for those in `staged`, which may
+ * be NULL. The caller frees the result.
+ */
+char *query_expand(const char *sql, const struct map *staged);
+
+/* Statements that make tables of the selections that `sql` needs. It adds those to `staged`. */
+char *query_staging(const char *sql, struct map *staged);
 
 /* Past any blanks and comments. */
 const char *query_start(const char *sql);

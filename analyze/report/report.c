@@ -174,6 +174,12 @@ static int explain_emptiness(const struct report *report, sqlite3 *db, struct er
 	return 0;
 }
 
+static bool shows_main_event(const struct report *report)
+{
+	return query_mentions(report->sql, "main_events") &&
+	       (!report->layout.columns.len || layout_column(&report->layout, "event"));
+}
+
 static int print_report(struct report *report, sqlite3 *db, struct error *err)
 {
 	struct filters *filters = &report->filters;
@@ -181,10 +187,14 @@ static int print_report(struct report *report, sqlite3 *db, struct error *err)
 	report->output.layout = &report->layout;
 
 	uint64_t stop = output_settle_limit(&report->output, &filters->parameters);
+
+	if (filters_stage(filters, db, report->source, err) < 0)
+		return -1;
+
+	AUTO_FREE char *sql = query_expand(report->source, &filters->staged);
 	struct script script = { db, &filters->parameters, report->output,
-				 .file = text_equal(report->source, report->sql) ? report->name :
-										   NULL };
-	int64_t rows = script_run(&script, report->sql, err);
+				 .file = text_equal(report->source, sql) ? report->name : NULL };
+	int64_t rows = script_run(&script, sql, err);
 
 	if (rows < 0)
 		return script.file ? -1 : fail_within(err, "%s", report->name);
@@ -193,8 +203,7 @@ static int print_report(struct report *report, sqlite3 *db, struct error *err)
 	if (!rows && explain_emptiness(report, db, err) < 0)
 		return -1;
 	output_mention_stop(stop, rows);
-	if (query_mentions(report->sql, "main_events") &&
-	    caveats_print_other_events(filters, db, err) < 0)
+	if (shows_main_event(report) && caveats_print_other_events(filters, db, err) < 0)
 		return -1;
 	if (text_equal(report->layout.affects, AFFECTS_NOTHING))
 		return 0;
@@ -226,7 +235,7 @@ static int run_report(int argc, char **argv, struct error *err)
 		catalog_describe(report.source);
 		return 0;
 	}
-	report.sql = query_expand(report.source);
+	report.sql = query_expand(report.source, NULL);
 	if (check_parameters(&report, err) < 0)
 		return -1;
 
@@ -234,7 +243,9 @@ static int run_report(int argc, char **argv, struct error *err)
 	if (!report.wants_sql || access(report.database, F_OK) == 0 ||
 	    report.filters.from.kind == MOMENT_UNIX || report.filters.to.kind == MOMENT_UNIX) {
 		db = database_open(report.database, DATABASE_READ, err);
-		if (!db || filters_check(&report.filters, db, err) < 0)
+		/* One transaction, so that a load or drop beside us cannot come between tables. */
+		if (!db || database_run(db, "BEGIN", err) < 0 ||
+		    filters_check(&report.filters, db, err) < 0)
 			return -1;
 	}
 	if (!report.wants_sql)

@@ -21,7 +21,7 @@ struct table {
 	struct terminal terminal;
 	bool for_people, has_begun, has_estimates;
 	/* The columns of these names, or -1. They bear on how the others are shown. */
-	int unit, scaled, depth, is_idle, is_noise;
+	int unit, scaled, depth, is_idle, is_noise, dso;
 };
 
 static int column_named(sqlite3_stmt *statement, const char *name)
@@ -59,15 +59,31 @@ static char *heading_for(const struct table *table, sqlite3_stmt *row, const cha
 	return heading;
 }
 
+/* NULL unless the row says what time the series covers. */
+static char *ruler_for(sqlite3_stmt *row, int series)
+{
+	int start = column_named(row, "start_ns"), step = column_named(row, "bucket_ns");
+
+	if (start < 0 || step < 0 || !(sqlite3_column_double(row, step) > 0))
+		return NULL;
+
+	AUTO_FREE char *line = cell_sparkline(column_text(row, series) ?: "");
+
+	return cell_ruler(sqlite3_column_double(row, start), sqlite3_column_double(row, step),
+			  cell_width(line));
+}
+
 static void add_column(struct table *table, sqlite3_stmt *row, int index,
 		       const struct column_layout *layout)
 {
 	const char *name = layout->heading ?: sqlite3_column_name(row, index);
+	char *ruler = layout->flags & COLUMN_SERIES ? ruler_for(row, index) : NULL;
 
-	vector_add(&table->columns, (struct column){ .index = index,
-						     .flags = layout->flags,
-						     .heading = heading_for(table, row, name),
-						     .shown = true });
+	vector_add(&table->columns,
+		   (struct column){ .index = index,
+				    .flags = layout->flags,
+				    .heading = ruler ?: heading_for(table, row, name),
+				    .shown = true });
 	if (layout->flags & COLUMN_BAR)
 		vector_add(&table->columns, (struct column){ .index = index,
 							     .flags = COLUMN_OPTIONAL,
@@ -86,7 +102,8 @@ struct table *table_new(sqlite3_stmt *statement, const struct layout *layout)
 				 .scaled = column_named(statement, "scaled"),
 				 .depth = column_named(statement, "depth"),
 				 .is_idle = column_named(statement, "is_idle"),
-				 .is_noise = column_named(statement, "is_noise") };
+				 .is_noise = column_named(statement, "is_noise"),
+				 .dso = column_named(statement, "dso") };
 	/* An edited copy of a report may list columns that it has lost. */
 	for (size_t i = 0; layout && i < layout->columns.len; i++) {
 		int index = column_named(statement, layout->columns.items[i].name);
@@ -138,8 +155,10 @@ static char *cell_for_people(struct table *table, const struct column *column, s
 
 	if (type == SQLITE_NULL && (column->flags & COLUMN_COUNTED))
 		return xstrdup("not counted");
+	if (type == SQLITE_NULL && (column->flags & COLUMN_NAMED))
+		return cell_unnamed(table->dso < 0 ? NULL : column_text(row, table->dso));
 	if (type == SQLITE_NULL)
-		return column->flags & COLUMN_NAMED ? xstrdup("[unknown]") : NULL;
+		return NULL;
 	if (column->draws_bar)
 		return cell_bar(sqlite3_column_double(row, column->index), BAR_WIDTH);
 	if (column->flags & COLUMN_SERIES)

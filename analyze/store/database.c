@@ -20,6 +20,8 @@ sqlite3 *database_connect(const char *path, enum database_access access, struct 
 	/* Spares a lock on each allocation. It has no effect, and does no harm, after the first
 	 * time. */
 	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+	/* Else each of a query's many small temporary b-trees would fault in 20 pages. */
+	sqlite3_config(SQLITE_CONFIG_PAGECACHE, NULL, 0, 0);
 	if (sqlite3_open_v2(name, &db, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
 		fail_sqlite(err, db);
 		return NULL;

@@ -3,7 +3,7 @@
 --
 -- @table event:caption change_per_second:signed,as=CHANGE change_percent:signed,as=BY
 -- @table before_per_second:optional,as=BEFORE after_per_second:optional,as=AFTER verdict
--- @table workload symbol:as=FUNCTION dso:optional,as=FILE
+-- @table workload symbol:named,as=FUNCTION dso:optional,as=FILE
 WITH named AS (
     SELECT
         *,
@@ -53,7 +53,7 @@ judged AS (
 SELECT
     workload,
     is_idle,
-    iif(:by_symbol, coalesce(symbol, '[unknown]'), NULL) AS symbol,
+    symbol,
     dso,
     :event AS event,
     :unit AS unit,

@@ -12,7 +12,7 @@
 --   complete          0 if the file was cut short or damaged
 --
 -- @table recording_id:as=ID host start_at:as=STARTED start_ns:optional,as=OFFSET duration_ns
--- @table samples lost_records:optional,as=LOST complete:optional file
+-- @table samples lost_records:optional,as=LOST complete file
 -- @affects nothing
 -- @empty nothing is loaded
 SELECT

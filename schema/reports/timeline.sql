@@ -13,8 +13,8 @@
 --   peak_per_second   the weight of the fullest bucket, as a rate
 --   period_sums       the weight of each bucket, as a JSON array
 --
--- @table event:caption start_ns:caption,as=FROM end_ns:caption,as=TO bucket_ns:caption,as=STEP
--- @table start_at:caption,as=STARTING percent:as=SHARE period_sums:series,as=TIMELINE
+-- @table event:caption bucket_ns:caption,as=STEP start_at:caption,as=FROM
+-- @table percent:as=SHARE period_sums:series,as=TIMELINE
 -- @table peak_per_second:optional,as=PEAK host:caption
 -- @table cgroup_id:tiebreak,as=ID recording_id:tiebreak,as=RECORDING label:as=CGROUP
 -- @affects samples cgroups

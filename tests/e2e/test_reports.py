@@ -87,6 +87,7 @@ def test_symbols(db):
     assert report("symbols", "--limit", 4, columns="label symbol samples percent") == [
         (API, "json_encode", 45, 45), (WEB, "parse", 20, 20), ("[idle]", None, 12, 12),
         (SIDECAR, "forward", 10, 10)]
+    assert " [libssl.so] " in cganalyze("report", "symbols").stdout
 
 
 def test_symbols_are_added_up_before_the_limit():
@@ -121,6 +122,9 @@ def test_timeline(db):
         (API, SECOND, [30 * MS, 0, 20 * MS, 0], 30 * MS),
         (WEB, SECOND, [0, 25 * MS, 0, 0], 25 * MS)]
     assert "█·▆·" in cganalyze("report", "timeline", "--param", "buckets=4").stdout
+    heading, row = cganalyze("report", "timeline", "--from", 1, "--to", 3).stdout.splitlines()[1:3]
+    assert "|1.00s    |1.50s    |2.00s    |2.50s" in heading
+    assert WEB in row and row.index("█") == heading.index("|1.00s")
 
 
 def test_counts_tell_scaled_from_exact_and_uncounted_from_zero():
