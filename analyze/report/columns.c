@@ -69,8 +69,7 @@ static void blank_repeats(struct column *column, const struct column *before)
 void columns_hide_needless(column_vector *columns)
 {
 	vector_for_each(column, columns) {
-		if (column > columns->items && column->has_text &&
-		    (column->flags & COLUMN_OPTIONAL))
+		if (column > columns->items && (column->flags & COLUMN_DISTINCT))
 			blank_repeats(column, column - 1);
 
 		bool is_empty = !column->cells.items[0] && is_uniform(column);

@@ -34,7 +34,7 @@ static int parse_flag(struct column_layout *column, const char *word, struct err
 	/* In the order of enum column_flag. */
 	static const char *const names[] = { "caption", "optional", "tiebreak", "bar",
 					     "scaled",	"counted",  "indent",	"series",
-					     "below",	"signed",   "named" };
+					     "below",	"signed",   "named",	"distinct" };
 
 	if (text_after(word, "as=")) {
 		replace(&column->heading, text_after(word, "as="));

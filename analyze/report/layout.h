@@ -21,6 +21,7 @@ enum column_flag {
 	COLUMN_BELOW = 1 << 8, /* prose, wrapped under its row */
 	COLUMN_SIGNED = 1 << 9,
 	COLUMN_NAMED = 1 << 10, /* NULL reads as the row's `dso` in brackets, or "[unknown]" */
+	COLUMN_DISTINCT = 1 << 11, /* blank where it repeats the column before it */
 };
 
 struct column_layout {

@@ -13,7 +13,7 @@
 --
 -- @table percent:bar,as=SHARE offcpu_ns:as=ASLEEP host:caption
 -- @table cgroup_id:tiebreak,as=ID recording_id:tiebreak,as=RECORDING label:as=CGROUP
--- @table process:optional symbol:named,as=FUNCTION kernel_symbol:optional,as=BLOCKED_IN
+-- @table process symbol:named,as=FUNCTION kernel_symbol:as=BLOCKED_IN
 -- @event offcpu-time
 -- @rows 100
 -- @affects offcpu cgroups symbols

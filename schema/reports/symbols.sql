@@ -16,11 +16,11 @@
 -- @rows 100
 -- @affects samples cgroups symbols
 -- @empty the recording has no samples
-WITH heaviest AS (  -- Where no rows will merge, only those that are shown need their names.
+WITH heaviest AS (  -- A recording's sums are stored heaviest first. Unless rows merge, read no more.
     SELECT *
-    FROM symbol_sums
-    ORDER BY period_sum DESC LIMIT (  -- noqa: PRS
-        SELECT iif(count(*) = 1 AND coalesce(:by, 'cgroup') = 'cgroup', :limit, -1) FROM main_events
+    FROM symbol_sums LIMIT (  -- noqa: PRS
+        SELECT iif(count(*) = 1 AND coalesce(:by, :from_ns, :to_ns) IS NULL, :limit, -1)
+        FROM main_events
     )
 )
 

@@ -20,7 +20,7 @@
 -- @table event:caption percent:bar,as=SHARE samples period_sum:optional cpu_ns:scaled,as=CPU
 -- @table context_switches:scaled,optional,as=SWITCHES page_faults:scaled,optional,as=FAULTS
 -- @table ipc:scaled host:caption cgroup_id:tiebreak,as=ID recording_id:tiebreak,as=RECORDING
--- @table label:as=CGROUP cgroup:optional,as=PATH
+-- @table label:as=CGROUP cgroup:optional,distinct,as=PATH
 -- @affects samples cgroups counts
 -- @empty the recording has neither samples nor counts
 SELECT

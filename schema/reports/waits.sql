@@ -1,7 +1,7 @@
 -- Who kept whom waiting for a CPU
 --
--- One row per waiting cgroup, cause and neighbour, the cgroup that waited longest first. The
--- filters select who waited.
+-- One row per waiting cgroup, cause and neighbour, the longest wait first. The filters select who
+-- waited.
 --
 --   label, cgroup, cgroup_id, is_idle, host, recording_id
 --                     whose line it is, as in `top`
@@ -40,5 +40,5 @@ FROM pairs AS w
 CROSS JOIN report_lines AS l ON w.owner_key = l.owner_key
 LEFT JOIN report_lines AS o ON w.other_cgroup_key = o.owner_key
 GROUP BY l.line, w.cause, o.line
-ORDER BY sum(sum(w.wait_ns)) OVER (PARTITION BY l.line) DESC, l.line, wait_ns DESC, w.cause
+ORDER BY wait_ns DESC, label, w.cause, other_label
 LIMIT :limit;

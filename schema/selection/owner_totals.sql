@@ -1,4 +1,4 @@
--- For each owner, its samples and the counts that cgrec takes by default.
+-- For each owner that may have run, its samples and the counts that cgrec takes by default.
 SELECT
     owner_key,
     sum(samples) AS samples,
@@ -18,3 +18,4 @@ FROM (
     WHERE usual_name IN ('cpu-clock', 'context-switches', 'page-faults', 'cycles', 'instructions')
 )
 GROUP BY owner_key
+HAVING sum(samples) > 0 OR max(value) IS NOT 0

@@ -46,7 +46,7 @@ def test_folded_stacks_start_at_the_cgroup(shop_db):
     assert export("folded").stdout.splitlines() == [
         "/batch/a;gzip;main;compress 600000000",
         "/batch/ab;gzip;main;compress;compress 400000000",
-        "[idle];swapper;[unknown] 500000000",
+        "[idle];swapper;[kernel.kallsyms] 500000000",
         f"{SERVER};server;main;serve;encode 2000000000",
         f"{SERVER};server;main;serve;parse 1000000000",
     ]

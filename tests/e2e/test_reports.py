@@ -1,4 +1,5 @@
 """Each report against rows that are known without it."""
+import random
 import sqlite3
 from contextlib import closing
 
@@ -99,6 +100,17 @@ def test_symbols_are_added_up_before_the_limit():
         ("spread", 6)]
 
 
+@pytest.mark.parametrize("window", [[], ["--from", 0]])
+def test_a_limit_on_symbols_keeps_the_heaviest(window):
+    r = Recording()
+    weights = random.Random(1).sample(range(1, 1000), 200)
+    for number, weight in enumerate(weights):
+        r.sample(cgroup=number % 7 + 2, stack=[f"f{number}"], period=weight)
+    load(r.write())
+    assert [row["period_sum"] for row in report("symbols", "--limit", 9, *window)] == sorted(
+        weights, reverse=True)[:9]
+
+
 def test_processes(db):
     assert report("processes", "--limit", 2, columns="pid process threads label samples") == [
         (100, "server", 2, API, 50), (300, "nginx", 1, WEB, 25)]
@@ -148,6 +160,14 @@ def test_counts_tell_scaled_from_exact_and_uncounted_from_zero():
     assert "~4,000" in table and "not counted" in table and "~6,000" not in table
 
 
+def test_top_leaves_out_what_only_another_counter_knows():
+    r = Recording()
+    r.counts("cpu-clock", {6: MS})
+    r.counts("cpu-migrations", {5: 3}, method="perf")
+    load(r.write())
+    assert report(columns="cgroup_id") == [(6,)]
+
+
 def test_offcpu(db):
     assert report("offcpu", columns="label process symbol offcpu_ns percent") == [
         (API, "server", "wait_for_db", 600 * MS, 75), (WEB, "nginx", "poll", 200 * MS, 25)]
@@ -155,8 +175,8 @@ def test_offcpu(db):
 
 def test_waits(db):
     assert report("waits", columns="label cause other_label wait_ns percent") == [
-        (SIDECAR, "neighbour", WEB, 90 * MS, 90), (SIDECAR, "wakeup", None, 10 * MS, 10),
-        (API, "quota", None, 40 * MS, 100)]
+        (SIDECAR, "neighbour", WEB, 90 * MS, 90), (API, "quota", None, 40 * MS, 100),
+        (SIDECAR, "wakeup", None, 10 * MS, 10)]
     assert report("waits", "--by", "pod", "--limit", 1, columns="label other_label percent") == [
         ("shop/api-7d9c", "[no pod]", approx(100 * 90 / 140))]
 

@@ -81,7 +81,9 @@ def test_the_prompt(db, home):
         assert "no such table" in enter("select * from nowhere;\n")
         enter("sele\t count(*) * 1000 from stack_fr\t\n", prompt="...> ")
         assert "\n0\r" in enter("where 0;\n").replace(" ", "")
-        assert "cgroup_key  cgroup_label" in enter("select cgroup_\t")
+        terminal.type("select cgroup_\t")
+        terminal.until("cgroup_key  cgroup_label")
+        terminal.until("sql> select cgroup_")
         enter("\x03")
         terminal.type("with recursive n(i) as (values (1) union all select i + 1 from n) "
                       "select i from n where i <= 1001;\n")

@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 
-from .builder import MS, SECOND, Recording
+from .builder import KERNEL_TEXT, MS, SECOND, Recording
 from .programs import TESTDATA, cganalyze
 
 API_ID, POD_UID = "a1" * 32, "0b7f3c1e-9d2a-4c55-8e61-2f4a6b8c0d1e"
@@ -49,7 +49,7 @@ def shop(**host):
                + spread(200, 2, 4, **cpu, **api, stack=["encode", "serve", "main"])
                + spread(60, 2, 3, **cpu, pid=80, cgroup=8, stack=["compress", "main"])
                + spread(40, 0, 1, **cpu, pid=90, cgroup=9, stack=["compress", "compress", "main"])
-               + spread(50, 0, 1, **cpu, pid=0, cgroup=1)
+               + spread(50, 0, 1, **cpu, pid=0, cgroup=1, stack=[KERNEL_TEXT])
                + spread(10, 1, 2, event=faults, period=3, **api, stack=["touch", "main"])
                + spread(3, 1, 4, event=sleeps, period=500 * MS, **api, stack=["recv", "main"]))
     for at, sample in sorted(samples, key=lambda timed: timed[0]):

@@ -12,8 +12,9 @@ from support.programs import TESTDATA, load
 picture = Path(sys.argv[1]).resolve()
 with TemporaryDirectory() as scratch, chdir(scratch):
     os.environ["HOME"] = scratch
-    os.symlink(TESTDATA / "node.data", "perf.data")
-    load("perf.data")
+    os.symlink(TESTDATA / "cgrec-v1.data", "perf.data")
+    load("perf.data", "--kallsyms", TESTDATA / "cgrec-v1.kallsyms")
     export("html", "-o", "page.html")
     with closing(Browser(1280, 760)) as browser:
-        browser.open("page.html").driver.save_screenshot(str(picture))
+        browser.open("page.html").pick("kubepods.slice")
+        browser.driver.save_screenshot(str(picture))

@@ -239,5 +239,5 @@ function shorten(pen, text, room) {
     length = Math.min(length - 1, Math.floor(length * room / width));
     shown = `${text.slice(0, length)}…`;
   }
-  return shown;
+  return length ? shown : "";
 }

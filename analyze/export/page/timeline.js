@@ -60,9 +60,11 @@ class TimelineView {
       const series = seriesOf.get(hierarchy.leafOf(run)) || this.series[SERIES_COLOURS];
       series.values[run.slice] += run.period;
     }
-    byId("legend", HTMLElement).replaceChildren(...this.series.map(({ group, label, colour }) => (
-      group ? linkButton(group.id, () => this.page.choose({ group }), colourDot(colour), label)
-        : element("span", "quiet", colourDot(colour), label))));
+    byId("legend", HTMLElement).replaceChildren(...this.series.map(({ group, label, colour }) => {
+      const parts = [colourDot(colour), element("span", "name", element("bdi", "", label))];
+      return group ? linkButton(group.id, () => this.page.choose({ group }), ...parts)
+        : element("span", "quiet", ...parts);
+    }));
   }
 
   /** @param {Group} group */
