@@ -3,7 +3,7 @@
  *
  * A CPU has an owner: the cgroup that runs on it, or the idle task. Whenever the owner changes, the
  * counters are read and their growth is charged to the outgoing owner alone. A switch between tasks
- * of one cgroup reads nothing.
+ * of one cgroup reads nothing. With the usual CPU mitigations, calls are most of the cost.
  */
 #include "bpf/counts.h"
 #include "bpf/selection.h"
@@ -11,7 +11,7 @@
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 const volatile __u32 nr_counters = 0;
-const volatile __u8 late_ticks[MAX_BPF_COUNTERS] = {};
+const volatile __u8 sources[MAX_BPF_COUNTERS] = {}, late_ticks[MAX_BPF_COUNTERS] = {};
 /* Whether the kernel lets us call bpf_perf_event_read_value(). */
 const volatile bool timed = false;
 
@@ -21,6 +21,7 @@ struct cpu_state {
 	struct count_key owner;
 	bool owner_selected;
 	__u64 task; /* the address of the one last seen to run */
+	__u64 switches_seen;
 	struct reading last[MAX_BPF_COUNTERS];
 };
 
@@ -62,25 +63,47 @@ static __always_inline struct reading *totals_of(const struct count_key *owner)
 	return bpf_map_lookup_elem(&totals, owner);
 }
 
-static __always_inline long read_counter(__u32 index, struct reading *reading)
+/* The scheduler's own tally also has the switches that were kept from BPF. */
+static __always_inline __u64 switches_so_far(const struct cpu_state *cpu,
+					     const struct task_struct *running)
 {
-	if (timed)
+	if (bpf_core_field_exists(running->se.cfs_rq))
+		return running->se.cfs_rq->rq->nr_switches;
+	return cpu->switches_seen;
+}
+
+/* `reading` comes with the clock's time in each field. */
+static __always_inline long read_counter(const struct cpu_state *cpu, __u32 counter,
+					 const struct task_struct *running, struct reading *reading)
+{
+	__u32 index = cpu->owner.cpu * nr_counters + counter;
+	enum count_source source = sources[counter];
+
+	if (source == FROM_CLOCK)
+		return 0;
+	if (source == FROM_SCHEDULER) {
+		reading->value = switches_so_far(cpu, running);
+		return 0;
+	}
+	if (source == FROM_EVENT && timed)
 		return bpf_perf_event_read_value(&events, index, (void *)reading, sizeof(*reading));
 
 	__s64 value = bpf_perf_event_read(&events, index);
 
-	*reading = (struct reading){ .value = value };
+	reading->value = value;
 	return value < 0 ? value : 0;
 }
 
 /* `pending` has a bit for each enum late_tick that is about to happen. */
-static __noinline void charge_owner(struct cpu_state *cpu, __u32 pending)
+static __always_inline void charge_owner(struct cpu_state *cpu, const struct task_struct *running,
+					 __u32 pending)
 {
 	struct reading *total = cpu->owner_selected ? totals_of(&cpu->owner) : NULL;
+	__u64 now_ns = bpf_ktime_get_ns();
 
 	for (__u32 i = 0; i < nr_counters; i++) {
-		struct reading now, *last = &cpu->last[i];
-		long failure = read_counter(cpu->owner.cpu * nr_counters + i, &now);
+		struct reading now = { now_ns, now_ns, now_ns }, *last = &cpu->last[i];
+		long failure = read_counter(cpu, i, running, &now);
 
 		if (failure) {
 			/* On a machine with two kinds of core, an event may exist on one only. */
@@ -101,7 +124,7 @@ static __noinline void charge_owner(struct cpu_state *cpu, __u32 pending)
 	}
 }
 
-static __noinline void set_owner(struct cpu_state *cpu, const struct task_struct *task)
+static __always_inline void set_owner(struct cpu_state *cpu, const struct task_struct *task)
 {
 	cpu->task = (__u64)task;
 	cpu->owner.cgroup_id = cgroup_id_of(task);
@@ -129,13 +152,14 @@ static __always_inline int hand_over(const struct task_struct *prev, const struc
 		return 0;
 	catch_up(cpu, prev);
 	cpu->task = (__u64)next;
+	cpu->switches_seen += prev != next;
 
 	bool other_cgroup = cgroup_id_of(next) != cpu->owner.cgroup_id;
 
 	if (other_cgroup || is_idle(next) != cpu->owner.idle) {
 		__u32 pending = 1 << TICKS_AFTER_SWITCH | other_cgroup << TICKS_AFTER_CGROUP_SWITCH;
 
-		charge_owner(cpu, prev != next ? pending : 0);
+		charge_owner(cpu, prev, prev != next ? pending : 0);
 		set_owner(cpu, next);
 	}
 	return 0;
@@ -171,7 +195,7 @@ int count_interval(struct bpf_raw_tracepoint_args *context)
 	if (cpu->owner.generation)
 		catch_up(cpu, current);
 	cpu->owner.cpu = bpf_get_smp_processor_id();
-	charge_owner(cpu, 0);
+	charge_owner(cpu, current, 0);
 	set_owner(cpu, current);
 	cpu->owner.generation = context->args[0];
 	return 0;

@@ -18,7 +18,15 @@ struct reading {
 	__u64 value, enabled_ns, running_ns;
 };
 
-/* The kernel counts these just after sched_switch, though they are the outgoing task's doing. */
+/* Where a counter's readings come from, the cheapest first. */
+enum count_source {
+	FROM_CLOCK, /* cpu-clock needs no event, */
+	FROM_SCHEDULER, /* nor does context-switches */
+	FROM_SOFTWARE_EVENT, /* never multiplexed, so its times are the clock's */
+	FROM_EVENT,
+};
+
+/* Events count these just after sched_switch, though they are the outgoing task's doing. */
 enum late_tick { TICKS_IN_TIME, TICKS_AFTER_SWITCH, TICKS_AFTER_CGROUP_SWITCH };
 
 enum count_loss { COUNT_MAP_FULL, COUNT_UNREADABLE, COUNT_SWITCH_MISSED, NR_COUNT_LOSSES };

@@ -45,6 +45,7 @@ struct css_set {
 };
 
 struct rq {
+	__u64 nr_switches;
 	__u64 clock, clock_pelt;
 	unsigned long lost_idle_time;
 };

@@ -37,6 +37,27 @@ void bpf_counters_free(struct bpf_counters *counters)
 }
 DEFINE_AUTO(struct bpf_counters *, bpf_counters_free)
 
+static bool is_in_group(const counter_list *list, const struct event *event)
+{
+	vector_for_each(counter, list)
+		if (counter->event->leader == event)
+			return true;
+	return event->leader;
+}
+
+static enum count_source source_of(const counter_list *list, const struct event *event)
+{
+	const struct perf_event_attr *attr = &event->attr;
+
+	if (attr->type != PERF_TYPE_SOFTWARE || is_in_group(list, event))
+		return FROM_EVENT;
+	if (attr->config == PERF_COUNT_SW_CPU_CLOCK)
+		return FROM_CLOCK;
+	if (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES && !attr->exclude_kernel)
+		return FROM_SCHEDULER;
+	return FROM_SOFTWARE_EVENT;
+}
+
 static enum late_tick late_tick_of(const struct perf_event_attr *attr)
 {
 	if (attr->type != PERF_TYPE_SOFTWARE || attr->exclude_kernel)
@@ -61,8 +82,13 @@ static int load(struct bpf_counters *counters, bool timed, struct error *err)
 		return fail_bpf(err, "open");
 	bpf->rodata->timed = timed;
 	bpf->rodata->nr_counters = count;
-	for (size_t i = 0; i < count; i++)
-		bpf->rodata->late_ticks[i] = late_tick_of(&counters->list->items[i].event->attr);
+	for (size_t i = 0; i < count; i++) {
+		const struct event *event = counters->list->items[i].event;
+
+		bpf->rodata->sources[i] = source_of(counters->list, event);
+		if (bpf->rodata->sources[i] != FROM_SCHEDULER)
+			bpf->rodata->late_ticks[i] = late_tick_of(&event->attr);
+	}
 	bpf_map__set_max_entries(bpf->maps.events, cpus_end(&session->cpus) * count);
 	bpf_map__set_max_entries(bpf->maps.totals, bpf_sums_capacity(session, OWNERS_PER_CPU));
 	bpf_map__set_value_size(bpf->maps.totals, count * sizeof(struct reading));
@@ -76,6 +102,8 @@ static int open_events(struct bpf_counters *counters, struct error *err)
 	for (size_t i = 0; i < list->len; i++) {
 		struct event *event = list->items[i].event;
 
+		if (counters->bpf->rodata->sources[i] < FROM_SOFTWARE_EVENT)
+			continue;
 		if (event_open(event, WHOLE_SYSTEM, &counters->session->cpus, err) < 0)
 			return -1;
 		vector_for_each(opened, &event->fds) {
@@ -183,11 +211,28 @@ static void diagnose_multiplexing(const struct bpf_counters *counters)
 	}
 }
 
+static struct count_row row_of(const struct bpf_counters *counters, const struct owner *owner,
+			       size_t which, const struct reading *total)
+{
+	const struct counts_bpf__rodata *constants = counters->bpf->rodata;
+	struct count_row row = { .cgroup_id = owner->cgroup_id,
+				 .counter = counters->list->items[which].index,
+				 .flags = owner->idle ? COUNT_IDLE : 0,
+				 .value = total->value };
+
+	if (constants->sources[which] == FROM_EVENT && !constants->timed) {
+		row.flags |= COUNT_UNTIMED;
+	} else {
+		row.enabled_ns = total->enabled_ns;
+		row.running_ns = total->running_ns;
+	}
+	return row;
+}
+
 int bpf_counters_read(struct bpf_counters *counters, count_rows *rows, struct error *err)
 {
 	const struct counts_bpf *bpf = counters->bpf;
 	generation_t next = ++counters->generation;
-	uint64_t untimed = bpf->rodata->timed ? 0 : COUNT_UNTIMED;
 
 	if (bpf_run_on_cpus(bpf->progs.count_interval, &counters->session->cpus, next, err) < 0 ||
 	    bpf_take_sums(bpf->maps.totals, next, add_cpu_share, counters, err) < 0)
@@ -196,19 +241,12 @@ int bpf_counters_read(struct bpf_counters *counters, count_rows *rows, struct er
 		const struct owner *owner = map_key(&counters->totals, total);
 
 		for (size_t i = 0; i < counters->list->len; i++)
-			vector_add(rows, (struct count_row){
-						 .cgroup_id = owner->cgroup_id,
-						 .counter = counters->list->items[i].index,
-						 .flags = untimed | (owner->idle ? COUNT_IDLE : 0),
-						 .value = total[i].value,
-						 .enabled_ns = total[i].enabled_ns,
-						 .running_ns = total[i].running_ns,
-					 });
+			vector_add(rows, row_of(counters, owner, i, &total[i]));
 	}
 	map_clear(&counters->totals);
 
 	diagnose_losses(counters);
-	if (untimed)
+	if (!bpf->rodata->timed)
 		diagnose_multiplexing(counters);
 	return 0;
 }
