@@ -110,11 +110,37 @@ static int add_root_and_children(struct cgroup_counters *counters, struct error 
 	return 0;
 }
 
+static int compare_path_lengths(const void *a, const void *b)
+{
+	size_t first = strlen(((const struct target_cgroup *)a)->path);
+	size_t second = strlen(((const struct target_cgroup *)b)->path);
+
+	return (first > second) - (first < second);
+}
+
+/* Ancestors go first. A cgroup that -G repeats is its own nearest ancestor, and is passed over. */
 static int add_selected(struct cgroup_counters *counters, struct error *err)
 {
-	vector_for_each(cgroup, &counters->session->cgroups)
-		if (add_directory(counters, cgroup->fd, ".", -1, err) < 0)
+	const struct session *session = counters->session;
+	SCOPED(vector_release) target_cgroup_list selected = { 0 };
+	SCOPED(vector_release) target_cgroup_list added = { 0 };
+
+	vector_for_each(cgroup, &session->cgroups)
+		vector_add(&selected, *cgroup);
+	vector_for_each(cgroup, &session->inner_cgroups)
+		vector_add(&selected, *cgroup);
+	qsort(selected.items, selected.len, sizeof(*selected.items), compare_path_lengths);
+	vector_for_each(cgroup, &selected) {
+		ssize_t parent = (ssize_t)added.len - 1;
+
+		while (parent >= 0 && !cgroup_path_below(cgroup->path, added.items[parent].path))
+			parent--;
+		if (parent >= 0 && added.items[parent].id == cgroup->id)
+			continue;
+		if (add_directory(counters, cgroup->fd, ".", parent, err) < 0)
 			return -1;
+		vector_add(&added, *cgroup);
+	}
 	return 0;
 }
 
