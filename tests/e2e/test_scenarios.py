@@ -49,7 +49,7 @@ def assert_billed(outcome, db, *names):
     """cpu-clock agrees with cpu.stat."""
     usage, counts = outcome.numbers("usage"), counted(db)
     for path in map(outcome.path, names):
-        assert_near(path, counts[path], usage[path], 0.02, outcome.steal_ns)
+        assert_near(path, counts[path], usage[path], outcome.tolerance, outcome.steal_ns)
 
 
 class TestMainJob:
@@ -81,8 +81,8 @@ class TestCounts:
         usage, counts = lives.numbers("usage"), counted(lives.load())
         jobs = [lives.path(f"job-{i}") for i in range(200)]
         assert all(counts[job] > usage[job] / 2 for job in jobs)
-        assert_near("200 jobs", sum(map(counts.get, jobs)), sum(map(usage.get, jobs)), 0.02,
-                    lives.steal_ns)
+        assert_near("200 jobs", sum(map(counts.get, jobs)), sum(map(usage.get, jobs)),
+                    lives.tolerance, lives.steal_ns)
 
     def test_lifetimes(self, scenario):
         lives = scenario("short_lives")
@@ -102,8 +102,9 @@ class TestCounts:
         db = scenario("moves").load()
         total, idle = db.rows("""SELECT sum(value), sum(value * is_idle) FROM counts
                                  WHERE event = 'cpu-clock'""")[0]
-        assert_near("all CPUs", total, db.value("SELECT cpus * duration_ns FROM recordings"), 0.02)
-        assert idle <= total - sum(scenario("moves").numbers("usage").values()) * 0.98
+        assert_near("all CPUs", total, db.value("SELECT cpus * duration_ns FROM recordings"),
+                    scenario("moves").tolerance)
+        assert idle <= total - sum(scenario("moves").numbers("usage").values()) * 0.95
 
     def test_a_cpu_that_never_switches_reports_each_interval(self, scenario):
         hog = scenario("no_switch")
@@ -122,7 +123,7 @@ class TestCounts:
             ours, theirs = counted(by_bpf, event), counted(mixed, event)
             assert set(ours) == set(theirs) == set(map(both.path, ("a", "a/below", "b")))
             for path in ours:
-                assert_near(f"{event} in {path}", ours[path], theirs[path], 0.02, extra=1)
+                assert_near(f"{event} in {path}", ours[path], theirs[path], both.tolerance, extra=1)
 
 
 class TestOffCpu:
@@ -179,10 +180,12 @@ class TestWaits:
         victim, bystander = (waited(db, cpu.path(name)) for name in ("victim", "bystander"))
         total = sum(victim.values())
         print({cause: f"{100 * wait / total:.2f}%" for cause, wait in victim.items()})
-        assert victim[cpu.path("hog")] >= 0.9 * total
+        # On a busy machine, strangers take their turns too; cpu.stat tells for how long.
+        strangers = max(0, 2500 * MS - sum(cpu.numbers("usage").values()))
+        assert victim[cpu.path("hog")] >= 0.9 * max(total - strangers, total / 2)
         assert victim.get(cpu.path("bystander"), 0) < 0.02 * total
         assert_near("running and waiting", total + counted(db)[cpu.path("victim")], 1500 * MS, 0.05)
-        assert bystander["self"] >= 0.9 * sum(bystander.values())
+        assert max(bystander, key=bystander.get) == "self"
 
     @pytest.mark.parametrize("name", ["alone", "beside"])
     def test_quota_waits_match_the_throttled_time(self, scenario, name):

@@ -19,6 +19,9 @@ from support.programs import BUILD, CGANALYZE, CGREC, ROOT, WORKLOADS, run
 HERE = Path(__file__).parent
 DISK_SIZE = 1 << 30
 CPU = "qemu64,+rdrand"  # or the first reader of /dev/urandom spins for a second to gather entropy
+# With a thread for each CPU, QEMU 7.2 can keep running code that the kernel has just patched, as it
+# does to enable a tracepoint, and the guest then hangs in int3.
+EMULATION = "tcg,thread=single"
 # A guest that locks up says where each CPU is, and ends.
 KERNEL_OPTIONS = ("console=ttyS0 loglevel=5 panic=-1 oops=panic softlockup_panic=1 "
                   "softlockup_all_cpu_backtrace=1")
@@ -51,8 +54,8 @@ def make_initramfs(scratch, kernel, script):
     return scratch / "initramfs"
 
 
-def run_in_guest(series, script, results, layout="v2", hostname="guest", timeout=1200):
-    """`layout` is v2, or v1 for a hierarchy of perf_event's own. Fails if the script does."""
+def run_in_guest(series, script, results, layout="v2", hostname="guest", timeout=900):
+    """`layout` is one of init.sh's. Fails if the script does."""
     kernel = BUILD / "kernels" / series
     results = Path(results)
     results.mkdir(parents=True, exist_ok=True)
@@ -62,7 +65,7 @@ def run_in_guest(series, script, results, layout="v2", hostname="guest", timeout
         with disk.open("wb") as file:
             file.truncate(DISK_SIZE)
         try:
-            run("qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", CPU, "-smp", 2,
+            run("qemu-system-x86_64", "-accel", EMULATION, "-cpu", CPU, "-smp", 2,
                 "-m", 1536, "-nic", "none", "-display", "none", "-monitor", "none", "-no-reboot",
                 "-serial", f"file:{console}", "-kernel", kernel / "vmlinuz",
                 "-initrd", make_initramfs(Path(scratch), kernel, script),
@@ -83,7 +86,7 @@ if __name__ == "__main__":
     parser.add_argument("series", help="6.1 or 6.12")
     parser.add_argument("script", type=Path)
     parser.add_argument("results")
-    parser.add_argument("--layout", choices=("v2", "v1"), default="v2")
+    parser.add_argument("--layout", choices=("v2", "v1", "bare"), default="v2")
     parser.add_argument("--hostname", default="guest")
     args = parser.parse_args()
     run_in_guest(args.series, args.script.read_text(), args.results, args.layout, args.hostname)

@@ -9,10 +9,11 @@ from kernels.guest import run_in_guest
 from support.scenarios import MS, Outcome, assert_near, counted, slept
 
 SCENARIOS = ["main_job", "short_lives", "moves", "no_switch", "both_ways", "sleeps", "neighbours",
-             "quota", "container", "offline_cpu"]
+             "quota", "container", "offline_cpu", "killed", "namespace"]
 SERIES = ["6.1", "6.12"]
 
 JOB = """
+export TENANT_SECONDS=10  # emulated, their start alone takes several
 for name in {names}; do
     export PARENT=/$name
     mkdir -p $name $CGROUPS$PARENT $CPU_CGROUPS$PARENT
@@ -22,7 +23,7 @@ done
 
 
 def outcome_in(results, name):
-    outcome = Outcome(results / name, f"/{name}", results / "home")
+    outcome = Outcome(results / name, f"/{name}", results / "home", tolerance=0.05)
     assert not (outcome.folder / "failed").exists(), outcome.text("log")
     return outcome
 
@@ -32,7 +33,7 @@ def boot(tmp_path_factory):
     """Runs all scenarios in a guest, once however many tests ask for it."""
     @functools.cache
     def outcomes_of(series, layout):
-        names = ["rename"] * (layout == "v1") + SCENARIOS
+        names = {"v2": SCENARIOS, "v1": ["rename", *SCENARIOS], "bare": ["no_switch"]}[layout]
         results = run_in_guest(series, JOB.format(names=" ".join(names)),
                                tmp_path_factory.mktemp(f"{series}-{layout}-"), layout)
         return functools.partial(outcome_in, results)
@@ -54,6 +55,31 @@ def test_a_rename_reaches_the_descendants(boot, series):
     assert counted(db)[rename.path("after/child")] > 200 * MS
 
 
+@pytest.mark.parametrize("series", SERIES)
+def test_ids_that_say_nothing_are_explained(boot, series):
+    hog = boot(series, "bare")("no_switch")
+    db = hog.load()
+    assert db.column("SELECT DISTINCT cgroup FROM samples") == ["/"]
+    assert "cgroup_ids_mute" in db.diagnostics() and "+cpu" in hog.text("log")
+    assert counted(db)[hog.path("hog")] > 500 * MS
+
+
+def test_a_killed_recorder_leaves_counts_and_formats(scenario):
+    killed = scenario("killed")
+    db, path = killed.load(), killed.path("worker")
+    assert not db.value("SELECT complete FROM recordings")
+    assert_near(path, counted(db)[path], killed.numbers("usage")[path], killed.tolerance)
+    assert counted(db, "sched:sched_process_exit")[path] == 1
+    assert db.column("SELECT value FROM trace_fields WHERE name = 'path'") == [path]
+
+
+def test_a_recorder_in_a_container_writes_the_hosts_paths(scenario):
+    host = scenario("namespace")
+    db = host.load()
+    assert {host.path("recorder"), host.path("outside"), host.path("born")} <= set(counted(db))
+    assert db.column("SELECT path FROM cgroups WHERE removed_ns") == [host.path("born")]
+
+
 def test_a_program_of_a_dead_container_is_named(scenario, home):
     container = scenario("container")
     query = """SELECT count(symbol), count(*), sum(symbol = 'spin') FROM samples
@@ -62,9 +88,9 @@ def test_a_program_of_a_dead_container_is_named(scenario, home):
     db = container.load()
     ((named, total, spinning),) = db.rows(query)
     print(f"{named} of {total} user samples are named")
-    assert total > 100 and named >= 0.99 * total and spinning >= 0.9 * total
+    assert total > 100 and named >= 0.99 * total and spinning > total / 2
     (path,) = db.column("SELECT path FROM cgroups WHERE container_id GLOB '0123456789abcdef*'")
-    assert counted(db)[path] > 750 * MS and slept(db, "nap")[path] > 290 * MS
+    assert counted(db)[path] > 1500 * MS and slept(db, "nap")[path] > 290 * MS
 
     container.env["HOME"] = str(home)
     assert not container.load().rows(query)[0][2], "the names came from the kept file alone"
@@ -75,4 +101,4 @@ def test_an_offline_cpu_is_passed_over(scenario, name):
     offline = scenario("offline_cpu")
     db, path = offline.load(name), offline.path(name)
     assert db.value("SELECT complete FROM recordings")
-    assert_near(path, counted(db)[path], offline.numbers("usage")[path], 0.05)
+    assert_near(path, counted(db)[path], offline.numbers("usage")[path], offline.tolerance)

@@ -3,13 +3,14 @@
 # shellcheck source=tests/scenarios/common.sh
 . "$(dirname "$0")/common.sh"
 
+take_precedence
 mkdir -p "$top/a/below" "$top/b"
 events=cpu-clock,context-switches,page-faults
 select="-F 99 --counters $events -G $PARENT/a,$PARENT/a/below,$PARENT/b"
 # shellcheck disable=SC2086 # several words
 cgrec $select -o bpf.data -- \
 	cgrec $select -o mixed.data --bpf-counter-events page-faults -- sh -c "
-	act enter $top/a spin 400 fault 3000 &
-	act enter $top/a/below spin 400 repeat 200 idle 1 &
-	act enter $top/b spin 400 repeat 300 idle 1 fault 1000
+	act enter $top/a spin 1000 repeat 200 idle 1 fault 3000 &
+	act enter $top/a/below spin 1000 repeat 200 idle 1 &
+	act enter $top/b spin 1000 repeat 300 idle 1 fault 1000
 	wait"

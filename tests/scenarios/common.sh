@@ -31,16 +31,20 @@ await_file() {
 	done
 }
 
+await_recording() {
+	until [ -e recording ]; do
+		kill -0 "$recorder"
+		sleep 0.05
+	done
+}
+
 # Starts cgrec with these options, and returns once it records.
 start_recording() {
 	rm -f recording stop
 	mkfifo stop
 	cgrec "$@" -- sh -c ': >recording; read -r _ <stop' &
 	recorder=$!
-	until [ -e recording ]; do
-		kill -0 "$recorder"
-		sleep 0.05
-	done
+	await_recording
 }
 
 stop_recording() {
@@ -57,5 +61,17 @@ limit() {
 	else
 		mkdir "$CPU_CGROUPS$PARENT/$1"
 		echo "$2" >"$CPU_CGROUPS$PARENT/$1/cpu.cfs_quota_us"
+	fi
+}
+
+# Keeps whatever else runs on the machine out of the picture. `nice` counts only within a session.
+take_precedence() {
+	if [ -e "$CPU_CGROUPS$PARENT/cpu.shares" ]; then
+		echo 262144 >"$CPU_CGROUPS$PARENT/cpu.shares"
+		echo 0 >"$CPU_CGROUPS$PARENT/cgroup.procs"
+	elif [ -e "$top/cpu.weight" ]; then
+		echo 10000 >"$top/cpu.weight"
+		mkdir "$top/script"
+		echo 0 >"$top/script/cgroup.procs"
 	fi
 }

@@ -3,9 +3,10 @@
 # shellcheck source=tests/scenarios/common.sh
 . "$(dirname "$0")/common.sh"
 
+take_precedence
 mkdir "$top/survivor"
 write_steal
-cgrec -a -- sh -c "act enter $top/survivor spin 500 && tenants $top/tenants 20 3"
+cgrec -a -- sh -c "act enter $top/survivor spin 1000 && tenants $top/tenants 20 ${TENANT_SECONDS:-3}"
 write_steal
 write_usage survivor
 cganalyze load perf.data

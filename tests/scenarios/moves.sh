@@ -3,15 +3,16 @@
 # shellcheck source=tests/scenarios/common.sh
 . "$(dirname "$0")/common.sh"
 
+take_precedence
 mkdir "$top/entered" "$top/from" "$top/to"
 start_recording -a -F 99 --interval 60000
 write_steal
-act idle 1000 enter "$top/entered" spin 500
+act idle 1000 enter "$top/entered" spin 1000
 
-nice -n -20 act pin 1 enter "$top/from" ready spinning spin 1500 &
+act pin 1 enter "$top/from" ready spinning spin 2000 &
 spinner=$!
 taskset -c 0 sh -c "until [ -e spinning ]; do sleep 0.05; done
-	sleep 0.5
+	sleep 1
 	echo $spinner >$top/to/cgroup.procs"
 wait "$spinner"
 write_steal

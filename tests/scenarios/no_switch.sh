@@ -3,8 +3,9 @@
 # shellcheck source=tests/scenarios/common.sh
 . "$(dirname "$0")/common.sh"
 
+take_precedence
 mkdir "$top/hog"
-nice -n -20 act pin 1 enter "$top/hog" ready spinning spin 600000 &
+act pin 1 enter "$top/hog" ready spinning spin 600000 &
 hog=$!
 trap 'kill $hog' EXIT
 await_file spinning

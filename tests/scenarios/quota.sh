@@ -3,6 +3,7 @@
 # shellcheck source=tests/scenarios/common.sh
 . "$(dirname "$0")/common.sh"
 
+take_precedence
 mkdir "$top/alone" "$top/beside" "$top/neighbour"
 limit alone 20000
 limit beside 20000

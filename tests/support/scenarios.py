@@ -9,9 +9,10 @@ SECOND = 10**9
 
 
 class Outcome:
-    def __init__(self, folder, parent, home):
+    def __init__(self, folder, parent, home, tolerance=0.02):
         self.folder = folder
         self.parent = parent
+        self.tolerance = tolerance  # of counts
         self.env = {**os.environ, "HOME": str(home)}
 
     def load(self, name="perf"):
