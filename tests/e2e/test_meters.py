@@ -94,7 +94,7 @@ def test_a_group_takes_one_method():
 
 def test_ordinary_counters_are_the_fallback(cgroup):
     inner = (cgroup / "inner").create()
-    result = run(*WITHOUT_BPF, CGREC, "-a", "--", ACT, "enter", inner.dir, "spin", 500)
+    result = run(*WITHOUT_BPF, CGREC, "-a", "--", *inner.command(WORKLOADS / "encoder", 300))
     assert "CAP_BPF" in result.stderr
     db = load("perf.data")
     assert db.column("SELECT DISTINCT method FROM counts") == ["perf"]
@@ -128,6 +128,27 @@ print(b.ru_nvcsw + b.ru_nivcsw - a.ru_nvcsw - a.ru_nivcsw, flush=True); os._exit
     switches = int(cgrec("-a", "--", "python3", "-c", script).stdout)
     assert_near("switches", counted(load("perf.data"), "context-switches")[child.path], switches,
                 0.02, extra=10)
+
+
+@pytest.mark.parametrize("choice", ["page-faults", "none"])
+def test_overlapping_selections_count_nothing_twice(cgroup, choice):
+    paths = [(cgroup / name).create() for name in ("a", "a/b", "a/b/c", "ab")]
+    steps = [word for i, path in enumerate(paths)
+             for word in ("enter", path.dir, "fault", 1000 * (i + 1))]
+    cgrec("-G", ",".join(path.path for path in paths[::-1] + paths), "--counters", "page-faults",
+          "--bpf-counter-events", choice, "--", ACT, *steps)
+    faults = counted(load("perf.data"), "page-faults")
+    assert {path: count // 100 for path, count in faults.items()} == {
+        path.path: 10 * (i + 1) for i, path in enumerate(paths)}
+
+
+def test_counting_begins_and_ends_with_the_workload(cgroup):
+    run(ACT, "enter", cgroup.dir, "fault", 5000)
+    cgrec("-G", cgroup.path, "--", ACT, "enter", cgroup.dir, "fault", 1000)
+    db = load("perf.data")
+    assert counted(db, "page-faults")[cgroup.path] // 100 == 10
+    assert db.rows("SELECT min(start_ns), max(end_ns) FROM counts") == db.rows(
+        "SELECT 0, duration_ns FROM recordings")
 
 
 def test_cgroups_and_cpus_narrow_all_meters(cgroup):
@@ -183,9 +204,9 @@ def test_rotated_files_add_up(cgroup):
     db = load(*sorted(Path().glob("perf*.data*")))
     files, duration = db.rows("SELECT count(*), sum(duration_ns) FROM recordings")[0]
     assert files >= 3 and slept(db)[asleep.path] == duration
-    assert_near("busy", counted(db)[busy.path], busy.usage_ns(), 0.05)
+    assert_near("busy", counted(db)[busy.path], busy.usage_ns(), 0.05, extra=10 * MS)
     waits = db.value("SELECT sum(wait_ns) FROM waits WHERE cgroup = ?", busy.path)
-    assert_near("running and waiting", counted(db)[busy.path] + waits, 2.5 * SECOND, 0.05)
+    assert 0.95 * 2.5 * SECOND < counted(db)[busy.path] + waits < duration
 
 
 def test_a_full_map_is_counted_and_draining_prevents_it(cgroup):

@@ -118,12 +118,15 @@ class TestCounts:
         both = scenario("both_ways")
         by_bpf, mixed = both.load("bpf"), both.load("mixed")
         assert dict(mixed.rows("SELECT DISTINCT event, method FROM counts")) == {
-            "cpu-clock": "perf", "context-switches": "perf", "page-faults": "bpf"}
-        for event in ("cpu-clock", "context-switches", "page-faults"):
+            "cpu-clock": "perf", "context-switches": "perf", "page-faults": "perf",
+            "cpu-migrations": "bpf"}
+        # An ordinary cpu-clock stands still during a switch, which shows in a frequent sleeper.
+        for event, names in (("cpu-clock", ["a", "a/below"]), ("context-switches", ["b"]),
+                             ("page-faults", ["a", "a/below", "b"])):
             ours, theirs = counted(by_bpf, event), counted(mixed, event)
             assert set(ours) == set(theirs) == set(map(both.path, ("a", "a/below", "b")))
-            for path in ours:
-                assert_near(f"{event} in {path}", ours[path], theirs[path], both.tolerance, extra=1)
+            for path in map(both.path, names):
+                assert_near(f"{event} in {path}", ours[path], theirs[path], both.tolerance)
 
 
 class TestOffCpu:
@@ -184,7 +187,9 @@ class TestWaits:
         strangers = max(0, 2500 * MS - sum(cpu.numbers("usage").values()))
         assert victim[cpu.path("hog")] >= 0.9 * max(total - strangers, total / 2)
         assert victim.get(cpu.path("bystander"), 0) < 0.02 * total
-        assert_near("running and waiting", total + counted(db)[cpu.path("victim")], 1500 * MS, 0.05)
+        # The victim needs further turns to see that its time is up, and to exit.
+        assert_near("running and waiting", total + counted(db)[cpu.path("victim")], 1500 * MS, 0.05,
+                    extra=150 * MS)
         assert max(bystander, key=bystander.get) == "self"
 
     @pytest.mark.parametrize("name", ["alone", "beside"])

@@ -5,12 +5,12 @@
 
 take_precedence
 mkdir -p "$top/a/below" "$top/b"
-events=cpu-clock,context-switches,page-faults
+events=cpu-clock,context-switches,page-faults,cpu-migrations
 select="-F 99 --counters $events -G $PARENT/a,$PARENT/a/below,$PARENT/b"
 # shellcheck disable=SC2086 # several words
 cgrec $select -o bpf.data -- \
-	cgrec $select -o mixed.data --bpf-counter-events page-faults -- sh -c "
-	act enter $top/a spin 1000 repeat 200 idle 1 fault 3000 &
-	act enter $top/a/below spin 1000 repeat 200 idle 1 &
-	act enter $top/b spin 1000 repeat 300 idle 1 fault 1000
+	cgrec $select -o mixed.data --bpf-counter-events cpu-migrations -- sh -c "
+	act enter $top/a spin 1000 fault 3000 &
+	act enter $top/a/below spin 1000 fault 500 &
+	act enter $top/b repeat 500 idle 1 fault 1000
 	wait"

@@ -3,6 +3,8 @@
 # shellcheck source=tests/scenarios/common.sh
 . "$(dirname "$0")/common.sh"
 
+# Debian's default of 3 asks for CAP_SYS_ADMIN.
+echo 2 >/proc/sys/kernel/perf_event_paranoid
 bundle=$(mktemp -d)
 mkdir -p "$bundle/rootfs" "$top/outside"
 cp -R /lib /lib64 /bin/busybox /usr/local/bin/cgrec "$bundle/rootfs"
