@@ -65,7 +65,7 @@ static bool combine(uint8_t atom, uint64_t *left, uint64_t right)
 }
 
 bool expression_evaluate(struct expression expression, const struct registers *registers,
-			 const struct stack_copy *stack, uint64_t cfa, uint64_t *result)
+			 struct stack_copy *stack, uint64_t cfa, uint64_t *result)
 {
 	uint64_t values[MAX_DEPTH];
 	size_t depth = 0;

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-enum { MAX_REGISTERS = 32 };
+enum { MAX_REGISTERS = 32, USUAL_STACK_SIZE = 8 << 20 };
 
 struct registers {
 	uint64_t values[MAX_REGISTERS]; /* by DWARF number */
@@ -16,6 +16,7 @@ struct stack_copy {
 	uint64_t address;
 	const unsigned char *bytes;
 	size_t size;
+	bool is_too_short; /* a read went past its end, to where the stack likely goes on */
 };
 
 static inline bool register_get(const struct registers *registers, uint64_t number, uint64_t *value)
@@ -32,12 +33,14 @@ static inline void register_set(struct registers *registers, unsigned int number
 	registers->known |= 1U << number;
 }
 
-static inline bool stack_copy_read(const struct stack_copy *stack, uint64_t address, uint64_t *word)
+static inline bool stack_copy_read(struct stack_copy *stack, uint64_t address, uint64_t *word)
 {
 	uint64_t offset = address - stack->address;
 
-	if (stack->size < sizeof(*word) || offset > stack->size - sizeof(*word))
+	if (stack->size < sizeof(*word) || offset > stack->size - sizeof(*word)) {
+		stack->is_too_short |= offset < USUAL_STACK_SIZE;
 		return false;
+	}
 	memcpy(word, stack->bytes + offset, sizeof(*word));
 	return true;
 }
@@ -53,4 +56,4 @@ struct expression {
  * not hold.
  */
 bool expression_evaluate(struct expression expression, const struct registers *registers,
-			 const struct stack_copy *stack, uint64_t cfa, uint64_t *result);
+			 struct stack_copy *stack, uint64_t cfa, uint64_t *result);

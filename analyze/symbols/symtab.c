@@ -72,6 +72,15 @@ static bool is_function(const GElf_Sym *symbol, const char *name)
 	return type == STT_FUNC || type == STT_GNU_IFUNC;
 }
 
+/*
+ * A signal handler returns to the first byte of a trampoline, and a return address is looked up
+ * less one. C libraries put a nop there for that reason, so we count it in.
+ */
+static bool follows_nop(const GElf_Sym *symbol, const char *name)
+{
+	return !symbol->st_size && text_equal(name, "__restore_rt");
+}
+
 void symtab_add_functions(range_vector *functions, const struct elf_file *file, uint32_t type)
 {
 	struct symtab table = symtab_of(file, type);
@@ -90,7 +99,7 @@ void symtab_add_functions(range_vector *functions, const struct elf_file *file, 
 			continue;
 
 		struct extent section = code.items[symbol.st_shndx];
-		uint64_t start = symbol.st_value & ~thumb_bit;
+		uint64_t start = (symbol.st_value & ~thumb_bit) - follows_nop(&symbol, name);
 		uint32_t room = start < section.start ? 0 : range_size(start, section.end);
 		int binding = GELF_ST_BIND(symbol.st_info);
 

@@ -220,7 +220,7 @@ static const struct step *step_at(struct symbols *symbols, struct place place)
 static enum outcome follow_rules(struct thread *thread, const struct step *step)
 {
 	struct registers callee; /* for expressions, which must not see what earlier rules did */
-	const struct stack_copy *stack = &thread->stack;
+	struct stack_copy *stack = &thread->stack;
 	uint64_t cfa, value;
 
 	if (step->cfa_expression.count) {
@@ -391,6 +391,8 @@ size_t symbols_unwind(struct symbols *symbols, const struct user_state *state, p
 		addresses[count++] = return_address;
 		place = caller;
 	}
+	if (outcome == NO_RULE && thread.stack.is_too_short)
+		outcome = OUT_OF_STACK;
 	count_early_end(symbols, outcome, place);
 	return count;
 }

@@ -61,6 +61,19 @@ def test_a_program_that_only_its_container_had_is_named(home):
     assert "json_encode" in run("perf", "report", "--stdio", "-s", "sym", "-g", "none").stdout
 
 
+def test_its_copied_stacks_are_unwound():
+    program = build("frames", "-O2", "-fomit-frame-pointer",
+                    source=ROOT / "tests/workloads/frames.c")
+    record("--call-graph", "dwarf", "-m", 2048, "--",
+           *contained('cp "$1" app/server; app/server 0.5', program))
+    program.unlink()
+    db = load("perf.data")
+    outermost = db.column("""
+        SELECT (SELECT symbol FROM stack_frames f WHERE f.stack_id = s.stack_id
+                ORDER BY depth DESC LIMIT 1) FROM samples s WHERE symbol = 'spin'""")
+    assert len(outermost) > 100 and set(outermost) == {"_start"}
+
+
 def test_a_program_without_a_build_id_is_named():
     command = contained(RUN_SERVER, build("plain", "-Wl,--build-id=none"))
     build("app/server", "-Djson_encode=impostor", "-Wl,--build-id=none")

@@ -86,6 +86,8 @@ def test_stacks_without_frame_pointers_have_their_known_shapes(flags):
         functions = [symbol for symbol, dso in stack if dso == str(elf.path)]
         if own & set(functions):
             assert functions[-1] == "_start", stack
+            if "handler" in functions and flags == "-static":  # with all of libc's symbols
+                assert functions[functions.index("handler") + 1] == "__restore_rt"
             shapes[" ".join(name for name in reversed(functions) if name in own)] += 1
     whole = ["main sorting compare", "main" + " recursing" * 6 + " spin", "main realigned spin",
              "main raising handler spin", "main asking_time"]
@@ -97,7 +99,7 @@ def test_stacks_that_end_early_are_counted_by_cause(home):
     compile_c("frames", SOURCES / "frames.c", NO_FRAME_POINTERS)
     record("./frames", 0.1, graph="dwarf,64")
     db = load("perf.data")
-    assert db.diagnostics()["unwind_out_of_stack"] > db.value("SELECT count(*) / 2 FROM samples")
+    assert db.diagnostics()["unwind_out_of_stack"] > db.value("SELECT count(*) * 0.9 FROM samples")
     run("rm", "-r", "frames", home / ".debug")
     assert load("perf.data").diagnostics()["unwind_without_file"] > 0
 
