@@ -22,6 +22,7 @@ enum {
 	SMALLEST_RING = 512 * 1024,
 	LARGEST_RING = 16 * 1024 * 1024,
 	SIDEBAND_RING = 512 * 1024,
+	UNPRIVILEGED_SIDEBAND_RING = 128 * 1024, /* of the 516 KiB that any user may lock a CPU */
 	MESSAGE_RING = 2 * 1024 * 1024,
 };
 
@@ -82,6 +83,8 @@ static void make_sampled(struct event *event, const struct options *options)
 		attr->sample_type |= PERF_SAMPLE_RAW;
 	if (options->call_graph != CALL_GRAPH_NONE)
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	/* Newer kernels refuse a user who could see their frames through a sample's skid. */
+	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	if (options->call_graph == CALL_GRAPH_DWARF) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr->sample_regs_user = UNWIND_REGISTERS;
@@ -228,6 +231,7 @@ static int open_on_tasks(struct sampler *sampler, const struct session *session,
 			return -1;
 		event_free(TAKE(sampler->system_sideband));
 		sampler->task_sideband->attr.cgroup = true;
+		sampler->sideband_rings.size = UNPRIVILEGED_SIDEBAND_RING;
 	}
 	for (size_t i = 0; i < session->pids.len; i++)
 		if (open_on_process(sampler, session, session->pids.items[i], err) < 0)

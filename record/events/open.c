@@ -121,7 +121,7 @@ static bool fall_back(struct event *event, struct scope scope, int code)
 		       "kernel.perf_event_paranoid=1",
 		       event->name);
 		free(EXCHANGE(event->name, xasprintf("%s:u", event->name)));
-		attr->exclude_kernel = attr->exclude_hv = true;
+		attr->exclude_kernel = attr->exclude_callchain_kernel = attr->exclude_hv = true;
 		return true;
 	}
 	return false;

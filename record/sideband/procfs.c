@@ -54,21 +54,33 @@ pid_t procfs_process_of(pid_t tid)
 	return line ? strtol(line + strlen("\nTgid:"), NULL, 10) : 0;
 }
 
-/* TID (COMM) STATE PARENT ... */
-static void read_thread(struct process *process, pid_t tid)
+/* The fields of /proc/PID/task/TID/stat, counted from the one after "TID (COMM) ". */
+enum { STAT_STATE, STAT_PARENT, STAT_FLAGS = 6, STAT_THREADS = 17, STAT_FIELDS };
+enum { PF_KTHREAD = 0x200000 };
+
+struct thread_facts {
+	bool is_kernel_thread, is_alone;
+};
+
+static struct thread_facts read_thread(struct process *process, pid_t tid)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%u/task/%d/stat", process->pid, tid);
 	AUTO_FREE char *stat = file_read(AT_FDCWD, path, MAX_KERNEL_FILE, NULL);
 	char *open = stat ? strchr(stat, '(') : NULL, *close = open ? strrchr(open, ')') : NULL;
+	char *rest = close ? close + 1 : NULL, *fields[STAT_FIELDS];
 
-	if (!close || strlen(close) < strlen(") S 1") || close[2] == 'Z')
-		return;
+	for (size_t i = 0; i < STAT_FIELDS; i++)
+		fields[i] = text_next_item(&rest, " ");
+	if (!close || !fields[STAT_THREADS] || *fields[STAT_STATE] == 'Z')
+		return (struct thread_facts){ 0 };
 	*close = '\0';
-	process->parent_pid = strtoul(close + strlen(") S "), NULL, 10);
+	process->parent_pid = strtoul(fields[STAT_PARENT], NULL, 10);
 
 	struct thread *thread = vector_add(&process->threads, (struct thread){ .tid = tid });
 
 	snprintf(thread->comm, sizeof(thread->comm), "%s", open + 1);
+	return (struct thread_facts){ strtoul(fields[STAT_FLAGS], NULL, 10) & PF_KTHREAD,
+				      text_equal(fields[STAT_THREADS], "1") };
 }
 
 /*
@@ -161,11 +173,16 @@ static void read_mappings(struct procfs_pass *pass, struct process *process, pid
 
 void procfs_read_process(struct procfs_pass *pass, struct process *process)
 {
-	SCOPED(vector_release) pid_list threads = procfs_threads(process->pid);
+	struct thread_facts first = read_thread(process, process->pid);
+	SCOPED(vector_release) pid_list threads = { 0 };
 
+	/* Most processes have one thread, and most of those are the kernel's: spare the looking. */
+	if (!first.is_alone)
+		threads = procfs_threads(process->pid);
 	vector_for_each(tid, &threads)
-		read_thread(process, *tid);
+		if (*tid != (pid_t)process->pid)
+			read_thread(process, *tid);
 	/* Not through the pid: the first thread may have left before the others. */
-	if (process->threads.len)
+	if (process->threads.len && !first.is_kernel_thread)
 		read_mappings(pass, process, process->threads.items[0].tid);
 }

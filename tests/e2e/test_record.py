@@ -136,7 +136,7 @@ def test_tracepoints_come_with_their_formats(cgroup, form):
     if form:
         Path("perf.data").write_bytes(result.stdout)
 
-    assert re.findall(r"cgroup:(\w+): .* path=(.*)", perf("script", "-F", "event,trace")) == [
+    assert re.findall(r"cgroup:(\w+): .* path=(.*)", perf("script")) == [
         ("cgroup_mkdir", made.path), ("cgroup_rmdir", made.path)]
     assert load("perf.data").column("SELECT value FROM trace_fields WHERE name = 'path'") == [
         made.path] * 2
