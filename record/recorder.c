@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <sys/epoll.h>
 #include <sys/param.h>
 
@@ -11,7 +12,7 @@
 #include "record/meters/meters.h"
 #include "record/target.h"
 
-enum { HIGHEST_PRIORITY = -20, MAX_WAKEUPS = 64 };
+enum { HIGHEST_PRIORITY = -20, MAX_WAKEUPS = 64, KEPT_HEAP = 32 << 20 };
 
 static uint64_t now_ns(void)
 {
@@ -116,6 +117,21 @@ static int rotate(struct recorder *recorder, uint64_t seam_ns, struct error *err
 	return begin_file(recorder, seam_ns, err);
 }
 
+/*
+ * For each BPF object, libbpf makes and frees two copies of the kernel's types, of some 6 MB each.
+ * Faulting those in anew each time would be a tenth of the start.
+ */
+static int join_meters(struct session *session, struct error *err)
+{
+	mallopt(M_MMAP_THRESHOLD, KEPT_HEAP);
+	mallopt(M_TRIM_THRESHOLD, KEPT_HEAP);
+
+	int result = meters_join(session, err);
+
+	malloc_trim(0);
+	return result;
+}
+
 /* All that can be wrong with the command line shows here, before anything runs. */
 static int prepare(struct recorder *recorder, struct error *err)
 {
@@ -139,7 +155,7 @@ static int prepare(struct recorder *recorder, struct error *err)
 		return -1;
 	if (options->target == TARGET_COMMAND)
 		vector_add(&session->pids, recorder->workload.pid);
-	return sampler_open(&recorder->sampler, session, err) < 0 ? -1 : meters_join(session, err);
+	return sampler_open(&recorder->sampler, session, err) < 0 ? -1 : join_meters(session, err);
 }
 
 /* The side-band is on already, so that nothing can come into being unseen behind the walks. */
