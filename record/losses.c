@@ -12,6 +12,7 @@ void losses_count(struct losses *losses, const struct perf_event_header *record)
 		return;
 	cursor_u64(&body, "the id");
 	losses->announced += cursor_u64(&body, "the count");
+	losses->room_was_short = true;
 }
 
 static uint64_t read_lost(const struct event *event, const struct event_fd *source)
@@ -33,11 +34,11 @@ static uint64_t read_lost(const struct event *event, const struct event_fd *sour
 	return 0;
 }
 
-void losses_finish(struct recorder *recorder)
+/* Returns how many that is, beyond what earlier files have told. */
+static uint64_t write_lost_samples(struct recorder *recorder)
 {
 	SCOPED(vector_release) event_list events = sampler_events(&recorder->sampler);
-	struct losses *losses = &recorder->losses;
-	uint64_t told_before = losses->in_earlier_files;
+	uint64_t told_before = recorder->losses.in_closed_files, written = 0;
 
 	vector_for_each(event, &events) {
 		vector_for_each(source, &(*event)->fds) {
@@ -50,21 +51,35 @@ void losses_finish(struct recorder *recorder)
 				     lost - told,
 				     { .id = source->id } };
 
-			losses->total += lost;
+			written += record.count;
 			told_before -= told;
 			if (record.count)
 				writer_records(recorder->session.writer, &record, sizeof(record));
 		}
 	}
-	losses->total = MAX(losses->total, losses->announced);
+	return written;
+}
+
+/*
+ * Some losses never get a LOST record: those at the very end, since it waits for the next record
+ * that fits, and samples that the kernel gives up before they reach a ring.
+ */
+void losses_end_file(struct recorder *recorder)
+{
+	struct losses *losses = &recorder->losses;
+	/* A ring that has just been full may yet tell the next file, which would count twice. */
+	bool may_ask = recorder->has_stopped || !losses->room_is_short;
+	uint64_t written = may_ask ? write_lost_samples(recorder) : 0;
+
+	losses->in_closed_files += MAX(written, losses->announced);
+	losses->announced = 0;
 }
 
 const char *losses_remedy(const struct losses *losses)
 {
-	if (!losses->total)
+	if (!losses->in_closed_files)
 		return "";
-	if (losses->announced || losses->room_was_short)
+	if (losses->room_is_short || losses->room_was_short)
 		return " (raise -m or lower -F)";
-	/* The count includes samples that the kernel gave up before they reached a ring. */
 	return " (by the kernel, though the rings had room; lower -F)";
 }

@@ -1,6 +1,7 @@
 #include "record/recorder.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <malloc.h>
 #include <sys/epoll.h>
@@ -12,7 +13,7 @@
 #include "record/meters/meters.h"
 #include "record/target.h"
 
-enum { HIGHEST_PRIORITY = -20, MAX_WAKEUPS = 64, KEPT_HEAP = 32 << 20 };
+enum { HIGHEST_PRIORITY = -20, MAX_WAKEUPS = 64, KEPT_HEAP = 32 << 20, SPARE_DESCRIPTORS = 4 };
 
 static uint64_t now_ns(void)
 {
@@ -61,7 +62,6 @@ static int begin_file(struct recorder *recorder, uint64_t start_ns, struct error
 	struct session *session = &recorder->session;
 
 	recorder->file_start_ns = recorder->interval_start_ns = start_ns;
-	recorder->losses.in_earlier_files = recorder->losses.announced;
 	header_set_start(&recorder->description, start_ns);
 	session->file_ends = false;
 	session->writer = writer_new(recorder->output.fd, !recorder->output.is_stream,
@@ -95,6 +95,8 @@ static int end_interval(struct recorder *recorder, uint64_t end_ns, struct error
 		if ((*addon)->ops->flush && (*addon)->ops->flush(*addon, start_ns, end_ns, err) < 0)
 			return -1;
 	round_run(recorder, end_ns);
+	if (session->file_ends)
+		losses_end_file(recorder);
 	if (EXCHANGE(recorder->losses.sideband_is_stale, false)) {
 		cgroup_names_rescan(&recorder->cgroup_names);
 		processes_scan(&recorder->processes);
@@ -132,6 +134,20 @@ static int join_meters(struct session *session, struct error *err)
 	return result;
 }
 
+/* Some descriptors are held back meanwhile: without them, /proc would later seem empty. */
+static int open_events(struct recorder *recorder, struct error *err)
+{
+	struct session *session = &recorder->session;
+	int spare[SPARE_DESCRIPTORS], result;
+
+	for (size_t i = 0; i < ARRAY_SIZE(spare); i++)
+		spare[i] = fcntl(recorder->sampler.epoll_fd, F_DUPFD_CLOEXEC, 0);
+	result = sampler_open(&recorder->sampler, session, err) < 0 ? -1 : join_meters(session, err);
+	for (size_t i = 0; i < ARRAY_SIZE(spare); i++)
+		auto_close(&spare[i]);
+	return result;
+}
+
 /* All that can be wrong with the command line shows here, before anything runs. */
 static int prepare(struct recorder *recorder, struct error *err)
 {
@@ -155,7 +171,7 @@ static int prepare(struct recorder *recorder, struct error *err)
 		return -1;
 	if (options->target == TARGET_COMMAND)
 		vector_add(&session->pids, recorder->workload.pid);
-	return sampler_open(&recorder->sampler, session, err) < 0 ? -1 : join_meters(session, err);
+	return open_events(recorder, err);
 }
 
 /* The side-band is on already, so that nothing can come into being unseen behind the walks. */
@@ -244,11 +260,10 @@ static int stop(struct recorder *recorder, struct error *err)
 
 	uint64_t end_ns = now_ns();
 
-	recorder->session.file_ends = true;
+	recorder->session.file_ends = recorder->has_stopped = true;
 	ADDONS_CALL(recorder, stop, end_ns);
 	if (end_interval(recorder, end_ns, err) < 0)
 		return -1;
-	losses_finish(recorder);
 	ADDONS_CALL(recorder, finish);
 	return end_file(recorder, end_ns, err);
 }
@@ -260,7 +275,7 @@ static const char *plural(uint64_t count)
 
 static void print_summary(const struct recorder *recorder)
 {
-	uint64_t files = recorder->nr_files, lost = recorder->losses.total;
+	uint64_t files = recorder->nr_files, lost = recorder->losses.in_closed_files;
 	AUTO_FREE char *place = files > 1 ? xasprintf("%" PRIu64 " files, the last %s", files,
 						      recorder->output.path) :
 					    xstrdup(recorder->output.path);

@@ -18,10 +18,10 @@
 #include "record/workload.h"
 
 struct losses {
-	uint64_t announced; /* by LOST records so far, */
-	uint64_t in_earlier_files; /* of which these went into files that are closed */
-	uint64_t total; /* known at the end */
-	bool room_was_short;
+	uint64_t announced; /* by LOST records in this file */
+	uint64_t in_closed_files;
+	bool room_is_short; /* as ring_end() said in the last round, */
+	bool room_was_short; /* or in any */
 	bool sideband_is_stale;
 };
 
@@ -60,6 +60,7 @@ struct recorder {
 	struct map told; /* the names of the diagnostics that the user has seen */
 
 	uint64_t start_ns, file_start_ns, interval_start_ns;
+	bool has_stopped;
 	uint64_t nr_samples, nr_bytes, nr_files;
 	size_t most_cgroups; /* sampled in one file */
 };
@@ -92,7 +93,7 @@ void round_take_messages(struct recorder *recorder);
 void round_count_sample(struct recorder *recorder, const struct sample_head *sample);
 
 void losses_count(struct losses *losses, const struct perf_event_header *record);
-/* A LOST record waits for the next one that fits, so the last losses are known only by asking. */
-void losses_finish(struct recorder *recorder);
+/* Writes the losses that are known only by asking. Follows a round at once. */
+void losses_end_file(struct recorder *recorder);
 /* What to say after their number. */
 const char *losses_remedy(const struct losses *losses);

@@ -126,6 +126,10 @@ bool ring_end(struct ring *ring)
 	uint64_t old_tail = ring->control->data_tail;
 
 	__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
-	return __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED) - old_tail >
-	       ring->size / 2;
+
+	uint64_t used = __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED) - old_tail;
+
+	if (used)
+		ring->was_crowded = used > ring->size / 2;
+	return ring->was_crowded;
 }

@@ -14,6 +14,7 @@ struct ring {
 	const char *data;
 	size_t size;
 	uint64_t head, tail;
+	bool was_crowded;
 	void *joined; /* holds the record that wraps around the end */
 };
 
@@ -53,5 +54,5 @@ static inline void ring_skip(struct ring *ring, const struct perf_event_header *
 	ring->tail += record->size;
 }
 
-/* Gives the room back. Returns whether the ring was more than half full. */
+/* Gives the room back. Returns whether the ring was over half full when it last held anything. */
 bool ring_end(struct ring *ring);

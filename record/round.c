@@ -60,7 +60,7 @@ static void take_samples(struct recorder *recorder, struct ring *ring, uint64_t 
 	}
 	if (run_size)
 		writer_records(recorder->session.writer, run, run_size);
-	recorder->losses.room_was_short |= ring_end(ring);
+	recorder->losses.room_is_short |= ring_end(ring);
 }
 
 static void deliver_message(struct recorder *recorder, int cpu,
@@ -92,7 +92,7 @@ void round_take_messages(struct recorder *recorder)
 			}
 			ring_skip(ring, record);
 		}
-		ring_end(ring);
+		recorder->losses.room_is_short |= ring_end(ring);
 	}
 }
 
@@ -118,8 +118,10 @@ static uint64_t sideband_time(const struct perf_event_header *record)
 	return trailer.time_ns;
 }
 
-static void queue_sideband(struct round *round, struct ring *ring, uint64_t until_ns)
+static void queue_sideband(struct recorder *recorder, struct ring *ring, uint64_t until_ns)
 {
+	struct round *round = &recorder->round;
+
 	ring_begin(ring);
 	for (const struct perf_event_header *record; (record = ring_peek(ring));) {
 		struct queued_record queued = { sideband_time(record), round->sideband.len };
@@ -130,7 +132,7 @@ static void queue_sideband(struct round *round, struct ring *ring, uint64_t unti
 		vector_append(&round->sideband, record, record->size);
 		ring_skip(ring, record);
 	}
-	ring_end(ring);
+	recorder->losses.room_is_short |= ring_end(ring);
 }
 
 static int compare_queued(const void *left, const void *right)
@@ -170,7 +172,7 @@ static void take_sideband(struct recorder *recorder, uint64_t until_ns)
 	struct round *round = &recorder->round;
 
 	vector_for_each(ring, &recorder->sampler.sideband_rings.by_cpu)
-		queue_sideband(round, ring, until_ns);
+		queue_sideband(recorder, ring, until_ns);
 	vector_sort(&round->queue, compare_queued);
 	vector_for_each(queued, &round->queue)
 		apply_sideband(recorder, (const void *)(round->sideband.items + queued->offset),
@@ -182,6 +184,7 @@ void round_run(struct recorder *recorder, uint64_t until_ns)
 {
 	struct round *round = &recorder->round;
 
+	recorder->losses.room_was_short |= EXCHANGE(recorder->losses.room_is_short, false);
 	vector_for_each(ring, &recorder->sampler.sample_rings.by_cpu)
 		take_samples(recorder, ring, until_ns);
 	round_take_messages(recorder);
