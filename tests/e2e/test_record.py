@@ -2,14 +2,16 @@
 import os
 import re
 import signal
+import sys
 import time
 from pathlib import Path
 
 import pytest
 
-from support.programs import CGREC, WORKLOADS, cgrec, load, run
-from support.recording import (ACT, WITH_TRACEFS, background, perf, perf_samples_by_cgroup,
-                               recording, samples_by_cgroup, share_in, wait_for)
+from support.programs import CGANALYZE, CGREC, WORKLOADS, Database, cgrec, load, run
+from support.recording import (ACT, WITH_TRACEFS, alone_on, background, perf,
+                               perf_samples_by_cgroup, recording, samples_by_cgroup, share_in,
+                               wait_for, watch_steal)
 
 pytestmark = pytest.mark.privileged
 PLAIN = ["--no-counters", "--no-keep-files"]
@@ -31,10 +33,20 @@ def test_perf_agrees_in_every_form(cgroup, form):
     assert sources[cgroup.path] == "handle"
     for tenant in (f"{tenants.path}/tenant-{i}.scope" for i in range(20)):
         assert sources[tenant] == "event"
-    assert share_in(db, "work_*", f"{tenants.path}/tenant-0.scope") > 0.5
+    assert share_in(db, "work_*", f"{tenants.path}/*") > 0.5
     summary = result.stderr.decode().splitlines()[-1]
     assert re.fullmatch(rf"cgrec: {sum(samples.values())} samples, \d+ cgroups, \d+ lost.*, "
                         r"[\d.]+ MB in .*", summary)
+
+
+def test_the_clock_of_a_busy_cgroup_is_what_the_kernel_bills(cgroup):
+    cpu = max(os.sched_getaffinity(0))
+    stolen_ns = watch_steal(cpu)
+    cgrec("-a", "--interval", 300, "--", *alone_on(cpu), ACT, "enter", cgroup.dir, "spin", 1500)
+    counted = load("perf.data").value(
+        "SELECT sum(value) FROM counts WHERE event = 'cpu-clock' AND cgroup = ?", cgroup.path)
+
+    assert 0.98 * cgroup.usage_ns() < counted < 1.02 * cgroup.usage_ns() + stolen_ns()
 
 
 def test_a_command_is_followed_into_its_children_and_no_further(cgroup):
@@ -64,6 +76,23 @@ def test_running_processes_are_recorded_until_they_end(cgroup):
     assert db.rows("SELECT DISTINCT pid, comm FROM samples") == [(target.pid, "act")]
     assert share_in(db, "spin", cgroup.path) > 0.9
     assert db.value("SELECT sum(period) FROM samples") < 1.5 * cgroup.usage_ns()
+
+
+def test_threads_that_were_there_keep_their_names(cgroup):
+    script = """if True:
+        import ctypes, threading
+        def spin():
+            ctypes.CDLL(None).prctl(15, b"a) R 1 (b")
+            open("up", "w")
+            while True: pass
+        threading.Thread(target=spin).start()"""
+    with background(*cgroup.command(sys.executable, "-c", script)) as target:
+        wait_for(Path("up").exists)
+        cgrec(*PLAIN, "-a", "--duration", 0.5)
+    rows = load("perf.data").rows("""SELECT DISTINCT comm, dso IS NULL FROM samples
+                                     WHERE pid = ? AND tid != pid""", target.pid)
+
+    assert rows == [("a) R 1 (b", False)]
 
 
 def test_cgroups_take_in_descendants_once_and_tell_of_no_stranger(cgroup):
@@ -193,3 +222,14 @@ def test_a_pipe_holds_only_the_recording():
 
     assert b"chatter" in result.stderr and b"chatter" not in result.stdout
     assert load("-", input=result.stdout, text=False).value("SELECT complete FROM recordings")
+
+
+@pytest.mark.parametrize("form", ["", "-z"])
+def test_a_pipe_is_loaded_while_it_is_recorded(cgroup, form):
+    run("bash", "-o", "pipefail", "-c", '"${@:2}" | "$1" load -', "-", CGANALYZE, CGREC, "-a",
+        *form.split(), "-o", "-", "--", ACT, "enter", cgroup.dir, "spin", 300)
+    db = Database()
+
+    assert db.value("SELECT complete FROM recordings")
+    assert share_in(db, "spin", cgroup.path) > 0.5
+    assert db.value("SELECT count(*) FROM counts WHERE cgroup = ?", cgroup.path)

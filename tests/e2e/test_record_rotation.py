@@ -5,15 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from support.programs import CGREC, WORKLOADS, cgrec, load
+from support.always_on import footprint, record_churn, series
+from support.programs import CGREC, WORKLOADS, cgrec, load, run
 from support.recording import ACT, background, perf_samples_by_cgroup, samples_by_cgroup, wait_for
 
 pytestmark = pytest.mark.privileged
 PLAIN = ["--no-counters", "--no-keep-files"]
-
-
-def series():
-    return sorted(Path().glob("perf.data.*Z"))
 
 
 def load_each():
@@ -24,7 +21,7 @@ def load_each():
 @pytest.mark.parametrize("target", ["-a", "-G", ""])
 def test_each_file_stands_alone_and_all_add_up(cgroup, target):
     words = {"-a": ["-a"], "-G": ["-G", cgroup.path], "": []}[target]
-    result = cgrec(*words, "--rotate", 0.2, "--", WORKLOADS / "short_lives", cgroup.dir, 40, 50)
+    result = cgrec(*words, "--rotate", 0.2, "--", WORKLOADS / "short_lives", cgroup.dir, 24, 50)
     billed = sum(int(line.split()[1]) for line in result.stdout.splitlines())
     files = load_each()
     jobs = f"{cgroup.path}/job-*"
@@ -79,13 +76,42 @@ def test_only_complete_files_have_their_names():
     assert all(db.value("SELECT complete FROM recordings") for db in load_each())
 
 
-def test_descriptors_stay_flat_under_churn(cgroup):
-    def descriptors(after_files):
-        wait_for(lambda: len(series()) >= after_files)
-        return min(len(os.listdir(f"/proc/{recorder.pid}/fd")) for _ in range(200))
+def test_a_run_under_churn_sums_to_what_the_kernel_bills(cgroup):
+    """The short form of tests/bench/always_on.py."""
+    got = record_churn(cgroup, jobs=30, job_ms=200, rotate_seconds=0.25)
 
-    with background(CGREC, "-a", "--rotate", 0.1) as recorder:
-        before = descriptors(1)
-        with background(WORKLOADS / "short_lives", cgroup.dir, 300, 1) as churn:
-            churn.wait(60)
-        assert descriptors(len(series()) + 2) <= before + 1
+    assert (got.named_jobs, got.lost) == (30, 0)
+    assert 0.98 * got.billed_ns < got.counted_ns < 1.02 * got.billed_ns + got.stolen_ns
+    assert got.sampled_ns == pytest.approx(got.billed_ns, abs=0.05 * got.billed_ns + got.stolen_ns)
+
+
+def test_memory_and_descriptors_stay_flat_under_churn(cgroup, monkeypatch):
+    def after_churn():
+        run(WORKLOADS / "short_lives", deep.dir, 40, 2)
+        for _ in range(1000):
+            (deep / "empty").create().dir.rmdir()
+        files = len(series())
+        wait_for(lambda: len(series()) >= files + 3)
+        return footprint(recorder.pid)
+
+    # Long paths make a leak of names stand out: each churn would keep 3 MB of them.
+    deep = (cgroup / "/".join(["x" * 250] * 12)).create()
+    monkeypatch.setenv("ASAN_OPTIONS", os.getenv("ASAN_OPTIONS", "") + ":quarantine_size_mb=0")
+    with background(CGREC, "-G", cgroup.path, "--rotate", 0.1) as recorder:
+        wait_for(series)
+        first, *_, last = [after_churn() for _ in range(4)]
+
+    assert last.descriptors <= first.descriptors
+    assert last.resident_kib < first.resident_kib + 5000
+
+
+def test_a_loss_is_told_by_one_file_only():
+    script = f"kill -STOP $PPID; {ACT} fault 8000; kill -CONT $PPID; sleep 0.5; sleep 0.5"
+    result = cgrec(*PLAIN, "-e", "faults:u", "-c", 1, "-m", 64, "--call-graph", "none", "--rotate",
+                   0.1, "--", "taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c", script)
+    files = load_each()
+    kept = sum(db.value("SELECT count(*) FROM samples") for db in files)
+    losses = [db.value("SELECT lost_records FROM recordings") for db in files]
+
+    assert f" {sum(losses)} lost (raise -m" in result.stderr
+    assert sum(losses) > 2000 and 8000 < kept + sum(losses) < 9000

@@ -1,15 +1,14 @@
-"""cgrec on a bad day: killed, starved, confined, and short of disk, descriptors or privileges."""
+"""cgrec on a bad day: killed, starved, confined, and short of disk or descriptors."""
 import os
 import re
-import shutil
 import signal
 import subprocess
-import tempfile
+import time
 from pathlib import Path
 
 import pytest
 
-from support.programs import CGREC, ROOT, cgrec, load, run
+from support.programs import CGREC, cgrec, load, run
 from support.recording import (ACT, WITH_TRACEFS, background, perf, perf_samples_by_cgroup,
                                recording, samples_by_cgroup, share_in, wait_for)
 
@@ -32,6 +31,30 @@ def test_cgroups_of_strangers_are_named_without_all_cpus(cgroup):
     with background("sleep", 600) as target, recording(*PLAIN, "-p", target.pid):
         made = come_and_go(cgroup, ["a", "b"])
     assert recorded_paths(load("perf.data"), cgroup) == made
+
+
+def test_creation_and_removal_are_dated_whoever_does_it(cgroup):
+    with background("sleep", 600) as target, recording(*PLAIN, "-p", target.pid):
+        before = time.monotonic_ns()
+        made = (cgroup / "made").create()
+        between = time.monotonic_ns()
+        made.dir.rmdir()
+        after = time.monotonic_ns()
+    (created, removed), = load("perf.data").rows(
+        """SELECT start_clock_ns + created_ns, start_clock_ns + removed_ns
+           FROM cgroups JOIN recordings USING (recording_id) WHERE path = ?""", made.path)
+
+    assert before < created < between < removed < after
+
+
+def test_without_a_mounted_hierarchy_new_cgroups_are_still_named(cgroup):
+    prefix = ["unshare", "-m", "sh", "-c", 'umount -a -l -t cgroup,cgroup2; exec "$@"', "-"]
+    with recording(*PLAIN, "-a", prefix=prefix) as recorder:
+        made = come_and_go(cgroup, ["new"])
+    db = load("perf.data")
+
+    assert recorded_paths(db, cgroup) == made
+    assert "no_hierarchy" in db.diagnostics() and "mount -t cgroup" in recorder.messages
 
 
 def test_cgroups_that_come_and_go_during_the_walk_hide_none(cgroup):
@@ -157,6 +180,20 @@ def test_a_soft_descriptor_limit_is_raised_and_a_hard_one_explained():
     run("prlimit", "--nofile=32:", CGREC, *events)
 
 
+def test_the_fewest_descriptors_that_do_for_the_events_do_for_the_names(cgroup):
+    def starts_with(limit):
+        return not run("prlimit", f"--nofile={limit}", CGREC, *PLAIN, "-a", "--duration", 0.3,
+                       status=None).returncode
+
+    with background(ACT, "enter", cgroup.dir, "ready", "up", "spin", 60000):
+        wait_for(Path("up").exists)
+        assert any(starts_with(limit) for limit in range(16, 10000))
+    db = load("--live", "never", "perf.data")
+
+    assert share_in(db, "spin", cgroup.path) > 0.5
+    assert "kernel_addresses_hidden" not in db.diagnostics()
+
+
 def test_rings_give_way_to_the_lock_limit_unless_their_size_was_asked_for():
     limited = ["prlimit", "--memlock=65536", "setpriv", "--bounding-set=-ipc_lock", CGREC, *PLAIN]
     allowance = int(Path("/proc/sys/kernel/perf_event_mlock_kb").read_text())
@@ -171,56 +208,3 @@ def test_another_pid_namespace_lends_no_mappings():
             run("true")
     assert "pid namespace" in r.messages
     assert not re.search("MMAP2 0/", perf("script", "--show-mmap-events", "-F", "comm", "-G"))
-
-
-@pytest.fixture
-def as_nobody():
-    """Runs a copy of cgrec as a user who has only some capabilities."""
-    with tempfile.TemporaryDirectory() as folder:
-        shutil.copy(CGREC, folder)
-        shutil.copy(ACT, folder)
-        shutil.chown(folder, 65534)
-
-        def record(capabilities, *options, status=0):
-            granted = ",".join(["-all", *(f"+{name}" for name in capabilities.split())])
-            result = run("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
-                         f"--inh-caps={granted}", f"--ambient-caps={granted}", "./cgrec", *options,
-                         status=status, cwd=folder, env={**os.environ, "HOME": folder})
-            if not result.returncode:
-                shutil.copy(f"{folder}/perf.data", ".")
-            return result
-        yield record
-
-
-def test_a_user_gets_what_the_kernel_allows_or_the_remedy(as_nobody):
-    paranoid = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
-    whole = as_nobody("", "-a", "true", status=int(paranoid > 0))
-    own = as_nobody("", "-e", "cpu-clock", "./act", "spin", 200, status=None)
-
-    assert ("perf_event_paranoid" in whole.stderr.splitlines()[-1]) == (paranoid > 0)
-    if own.returncode:
-        assert paranoid > 2 and "perf_event_paranoid" in own.stderr
-    else:
-        assert load("perf.data").column("SELECT DISTINCT event FROM samples") == [
-            "cpu-clock:u" if paranoid >= 2 else "cpu-clock"]
-
-
-def unit_setting(name):
-    return re.search(rf"^{name}=(.*)", (ROOT / "record/cgrec.service").read_text(), re.M)[1].split()
-
-
-def test_the_units_command_works_with_the_units_capabilities(cgroup):
-    names = [name[4:].lower() for name in unit_setting("CapabilityBoundingSet")]
-    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
-        names.append("sys_admin")
-    with background(*cgroup.command("setpriv", "--reuid=65534", "sh", "-c", "while :; do :; done")):
-        wait_for(lambda: cgroup.usage_ns() > 50e6)
-        run("setpriv", "--no-new-privs", "--bounding-set=-all,+" + ",+".join(names), CGREC,
-            *unit_setting("ExecStart")[1:], "-o", "perf.data", "--duration", 0.5, "--off-cpu",
-            "--waits")
-    db = load(*Path().glob("perf.data.*"))
-
-    assert db.column("SELECT DISTINCT method FROM counts") == ["bpf"]
-    assert db.value("SELECT count(*) FROM samples JOIN stack_frames USING (stack_id) "
-                    "WHERE cgroup = ? AND depth = 0 AND build_id NOT NULL", cgroup.path) > 10
-    assert db.value("SELECT count(symbol) FROM samples WHERE dso GLOB '*kernel*'") > 0

@@ -1,4 +1,5 @@
 """Running cgrec beside a test, and asking perf what a recording holds."""
+import os
 import re
 import subprocess
 import time
@@ -13,6 +14,24 @@ ACT = WORKLOADS / "act"
 WITH_TRACEFS = ["unshare", "-m", "sh", "-c",
                 'mountpoint -q "$0" || mount -t tracefs nodev "$0" && exec "$@"',
                 "/sys/kernel/tracing"]
+
+
+def alone_on(cpu):
+    """A prefix that keeps a command CPU-bound on a busy machine."""
+    return ["taskset", "-c", cpu, "nice", "-n", -15]
+
+
+def watch_steal(cpu):
+    """Returns a function: the most nanoseconds that the hypervisor has withheld since now.
+
+    cpu-clock includes that time, and cpu.stat does not.
+    """
+    def ticks():
+        line = re.search(rf"^cpu{cpu} (.*)", Path("/proc/stat").read_text(), re.M)[1]
+        return int(line.split()[7])
+
+    before = ticks()
+    return lambda: (ticks() + 1 - before) * 10**9 // os.sysconf("SC_CLK_TCK")
 
 
 def wait_for(condition, seconds=60):
@@ -71,8 +90,8 @@ def samples_by_cgroup(db):
 
 
 def share_in(db, function, cgroup_path):
-    """How much of a cgroup's samples has that function on the stack."""
+    """How much of the matching cgroups' samples has that function on the stack."""
     return db.value("""
         SELECT avg(EXISTS (SELECT 1 FROM stack_frames AS f
                            WHERE f.stack_id = s.stack_id AND f.symbol GLOB ?))
-        FROM samples AS s WHERE cgroup = ?""", function, cgroup_path)
+        FROM samples AS s WHERE cgroup GLOB ?""", function, cgroup_path)
