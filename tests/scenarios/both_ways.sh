@@ -12,5 +12,5 @@ cgrec $select -o bpf.data -- \
 	cgrec $select -o mixed.data --bpf-counter-events cpu-migrations -- sh -c "
 	act enter $top/a spin 1000 fault 3000 &
 	act enter $top/a/below spin 1000 fault 500 &
-	act enter $top/b repeat 500 idle 1 fault 1000
-	wait"
+	wait
+	act enter $top/b repeat 500 idle 1 fault 1000"
