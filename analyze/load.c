@@ -15,8 +15,7 @@ static int refuse_damage(const struct recording *recording, struct error *err)
 	diagnostics_for_each(tally, &recording->diagnostics)
 		if (text_after(tally->name, "damaged"))
 			return fail(err, "%.*s; without --strict, what is sound is loaded",
-				    (int)(strrchr(tally->detail, ';') - tally->detail),
-				    tally->detail);
+				    (int)strcspn(tally->detail, ";"), tally->detail);
 	return 0;
 }
 

@@ -1,5 +1,6 @@
 #include <getopt.h>
 #include <signal.h>
+#include <sys/stat.h>
 
 #include "analyze/command.h"
 #include "analyze/load.h"
@@ -110,6 +111,28 @@ static int parse_arguments(int argc, char **argv, struct arguments *arguments, s
 	return 0;
 }
 
+static void await_end_of_stream(int signal)
+{
+	static const char text[] =
+		"\ncganalyze: loading to the end of the stream; Ctrl-C again to give up\n";
+
+	(void)signal;
+	(void)!write(STDERR_FILENO, text, sizeof(text) - 1);
+}
+
+/* Ctrl-C reaches a whole pipeline, but the first is meant for the recorder at its head. */
+static void outlast_recorder(char **paths)
+{
+	struct sigaction once = { .sa_handler = await_end_of_stream,
+				  .sa_flags = SA_RESETHAND | SA_RESTART };
+	struct stat input;
+
+	for (; *paths; paths++)
+		if (text_equal(*paths, "-") && !fstat(STDIN_FILENO, &input) &&
+		    S_ISFIFO(input.st_mode))
+			sigaction(SIGINT, &once, NULL);
+}
+
 static int run_load(int argc, char **argv, struct error *err)
 {
 	struct arguments arguments = { .database = DEFAULT_DATABASE };
@@ -122,6 +145,7 @@ static int run_load(int argc, char **argv, struct error *err)
 	}
 	/* So that a limit on file sizes gives an error, and the draft is removed. */
 	signal(SIGXFSZ, SIG_IGN);
+	outlast_recorder(argv + optind);
 
 	enum change_kind kind = arguments.appends ? CHANGE_APPEND :
 				arguments.forces  ? CHANGE_REPLACE_ANY :

@@ -73,6 +73,19 @@ def test_a_killed_load(mode, signal_):
     assert summary("perf.db.old") == before
 
 
+@pytest.mark.parametrize("interrupts", [1, 2])
+def test_the_first_interrupt_is_for_the_recorder_in_the_pipeline(interrupts):
+    with SlowLoad() as loading:
+        loading.send_signal(signal.SIGINT)
+        assert b"Ctrl-C again" in loading.stderr.readline() + loading.stderr.readline()
+        if interrupts == 2:
+            loading.send_signal(signal.SIGINT)
+            assert loading.wait(timeout=60) == -signal.SIGINT
+        else:
+            assert loading.finish() == 0
+            assert summary() == [("slow", 100_000)]
+
+
 @pytest.mark.privileged
 @pytest.mark.parametrize("mode", ["", "--append"])
 def test_a_full_disk(mode):
