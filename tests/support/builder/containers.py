@@ -122,7 +122,7 @@ def pipe(source, features, data):
     if tracing:
         parts += [encoder.record(Type.TRACING_DATA, encoder.u32(len(tracing), 0)), tracing]
     while build_ids:
-        size = int.from_bytes(build_ids[6:8], "big" if encoder.big_endian else "little")
+        size = int.from_bytes(build_ids[6:8], encoder.order)
         parts.append(encoder.u32(Type.BUILD_ID) + build_ids[4:size])
         build_ids = build_ids[size:]
     return b"".join(parts) + data

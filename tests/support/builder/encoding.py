@@ -17,15 +17,16 @@ def c_string(text):
 class Encoder:
     def __init__(self, big_endian):
         self.big_endian = big_endian
+        self.order = "big" if big_endian else "little"
 
     def pack(self, layout, *values):
         return struct.pack((">" if self.big_endian else "<") + layout, *values)
 
     def u32(self, *values):
-        return self.pack(f"{len(values)}I", *(value % 2**32 for value in values))
+        return b"".join([(value % 2**32).to_bytes(4, self.order) for value in values])
 
     def u64(self, *values):
-        return self.pack(f"{len(values)}Q", *(value % 2**64 for value in values))
+        return b"".join([(value % 2**64).to_bytes(8, self.order) for value in values])
 
     def counted(self, words):
         return self.u64(len(words), *words)

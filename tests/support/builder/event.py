@@ -42,8 +42,9 @@ class Read(enum.IntFlag):
     LOST = 16
 
 
-SAMPLE_ORDER = list(Field.__members__.values())
-TRAILER_ORDER = [Field.TID, Field.TIME, Field.ID, Field.STREAM_ID, Field.CPU, Field.IDENTIFIER]
+BITS = {name.lower(): field.value for name, field in Field.__members__.items()}
+SAMPLE_ORDER = list(BITS)
+TRAILER_ORDER = ["tid", "time", "id", "stream_id", "cpu", "identifier"]
 USUAL_FIELDS = (Field.IDENTIFIER | Field.IP | Field.TID | Field.TIME | Field.CPU | Field.PERIOD
                 | Field.CALLCHAIN | Field.CGROUP)
 FLAG_BITS = {"inherit": 1, "exclude_user": 4, "exclude_kernel": 5, "exclude_hv": 6, "mmap": 8,
@@ -93,8 +94,7 @@ class Event:
     def _encode(self, encoder, order, values):
         fields = int(self.fields)
         values = {"id": self.ids[0] if self.ids else 0, "period": self.period, **values}
-        return b"".join(self._field(encoder, field.name.lower(), values)
-                        for field in order if fields & field.value)
+        return b"".join(self._field(encoder, name, values) for name in order if fields & BITS[name])
 
     def _field(self, encoder, name, values):
         value = values.get(name)

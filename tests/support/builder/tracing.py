@@ -73,8 +73,7 @@ class Tracepoint:
             return as_bytes(value) + b"\0"
         if isinstance(value, bytes):
             return value
-        order = "big" if encoder.big_endian else "little"
-        return b"".join((item % 256**member.item_size).to_bytes(member.item_size, order)
+        return b"".join((item % 256**member.item_size).to_bytes(member.item_size, encoder.order)
                         for item in (value if isinstance(value, list) else [value]))
 
 
