@@ -145,7 +145,7 @@ def test_the_oldest_table_of_build_ids(big_endian):
                for mode, name in [(Misc.USER, b"/bin/app"), (Misc.KERNEL, b"[kernel.kallsyms]")]]
     p.features = {Feature.BUILD_ID: b"".join(entries), Feature.EVENT_DESC: None}
 
-    assert load(p.write(magic=b"PERFFILE")).column("SELECT build_id FROM stack_frames") == [BUILD_ID]
+    assert load(p.write()).column("SELECT build_id FROM stack_frames") == [BUILD_ID]
 
 
 def test_a_pipe_may_name_its_events_before_or_after_it_describes_them():

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import pytest
 
+from fuzz.seeds import NEXT_FILE, seeds
 from support.builder import Feature, Field, PerfData, Read, Recording, Type
-from support.programs import Database, load
+from support.programs import ROOT, Database, load
 from support.real_files import files_in, own_files
 from support.strain import frugal_load
 
@@ -253,3 +254,20 @@ def test_a_payload_that_the_stream_does_not_hold(kind, body):
     p.record(kind, body)
 
     check_damage(numbered(p, [2]).write(form="pipe"), [1])
+
+
+def test_the_seeds_of_the_fuzzer_reach_the_samples():
+    for seed in seeds():
+        if NEXT_FILE not in seed:
+            Path("perf.data").write_bytes(seed)
+            assert load().value("SELECT count(*) FROM samples")
+
+
+def test_the_manual_lists_every_diagnostic_of_a_load():
+    sources = [*ROOT.glob("analyze/**/*.c"), *ROOT.glob("record/lib/perfdata/*.c")]
+    code = "".join(source.read_text() for source in sources)
+    given = {name for argument in re.findall(r"(?:diagnose|report_damage)\([^,]*,([^,]*),", code)
+             for name in re.findall(r'"(\w+)"', argument)}
+    section = (ROOT / "docs/loading.md").read_text().split("## Diagnostics")[1].split("\n## ")[0]
+
+    assert set(re.findall(r"^\| `(\w+)` \|", section, re.M)) == given
