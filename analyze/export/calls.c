@@ -1,23 +1,18 @@
 #include "analyze/export/calls.h"
 
+#include "analyze/export/ids.h"
 #include "base/text.h"
-
-typedef VECTOR(uint32_t) number_vector;
 
 /* Names are numbered in their order, so that paths are hashed and compared as integers. */
 struct naming {
 	root_namer *name_root;
 	enum name_identity identity;
 	struct map ranks; /* from a struct call_name, whose texts are interned, to its number */
-	uint32_t *of_frame, *of_root, *of_thread; /* the last two by origin */
 };
 
 static void naming_release(struct naming *naming)
 {
 	map_clear(&naming->ranks);
-	free(naming->of_frame);
-	free(naming->of_root);
-	free(naming->of_thread);
 }
 
 static struct call_name root_name(const struct naming *naming, const struct origin *origin)
@@ -69,85 +64,121 @@ static void rank_names(struct calls *calls, struct naming *naming, const struct 
 	vector_sort(&calls->names, compare_names);
 	for (size_t i = 0; i < calls->names.len; i++)
 		*rank_of(naming, calls->names.items[i]) = i;
+}
 
-	const struct stacks *stacks = profile->stacks;
+static struct shapes find_shapes(struct naming *naming, const struct stacks *stacks)
+{
+	AUTO_FREE uint32_t *of_frame = xcalloc(stacks->frames.len, sizeof(uint32_t));
 
-	naming->of_frame = xcalloc(stacks->frames.len, sizeof(uint32_t));
-	naming->of_root = xcalloc(profile->origins.len, sizeof(uint32_t));
-	naming->of_thread = xcalloc(profile->origins.len, sizeof(uint32_t));
 	for (size_t i = 0; i < stacks->frames.len; i++)
-		naming->of_frame[i] =
-			*rank_of(naming, symbol_name(naming, stacks->frames.items[i].symbol));
-	for (size_t i = 0; i < profile->origins.len; i++) {
-		naming->of_root[i] =
-			*rank_of(naming, root_name(naming, &profile->origins.items[i]));
-		naming->of_thread[i] = *rank_of(naming, thread_name(&profile->origins.items[i]));
+		of_frame[i] = *rank_of(naming, symbol_name(naming, stacks->frames.items[i].symbol));
+	return shapes_of(stacks, of_frame);
+}
+
+static struct call_head head_of(struct naming *naming, const struct origin *origin)
+{
+	struct call_head head = { 0 };
+
+	if (naming->name_root)
+		head.names[head.depth++] = *rank_of(naming, root_name(naming, origin));
+	head.names[head.depth++] = *rank_of(naming, thread_name(origin));
+	return head;
+}
+
+static int compare_heads(const void *left, const void *right)
+{
+	const struct call_head *a = left, *b = right;
+
+	return COMPARE(a->names[0], b->names[0]) ?: COMPARE(a->names[1], b->names[1]);
+}
+
+/* Returns each origin's index in calls.heads. Of equal heads, it is always the same one. */
+static uint32_t *find_heads(struct calls *calls, struct naming *naming,
+			    const struct profile *profile)
+{
+	uint32_t *of_origin = xcalloc(profile->origins.len, sizeof(uint32_t));
+
+	vector_for_each(origin, &profile->origins)
+		vector_add(&calls->heads, head_of(naming, origin));
+	vector_sort(&calls->heads, compare_heads);
+	for (size_t i = 0; i < calls->heads.len; i++) {
+		struct call_head head = head_of(naming, &profile->origins.items[i]);
+		const struct call_head *found = bsearch(&head, calls->heads.items, calls->heads.len,
+							sizeof(head), compare_heads);
+
+		of_origin[i] = found - calls->heads.items;
 	}
+	return of_origin;
 }
 
-static struct call_path *get_path(struct calls *calls, const number_vector *names)
-{
-	bool added;
-	struct call_path *path =
-		map_get(&calls->storage, names->items, names->len * sizeof(uint32_t), &added);
+enum sort_key { HEAD, SHAPE };
 
-	if (added) {
-		path->names = map_key(&calls->storage, path);
-		path->depth = names->len;
-		vector_add(&calls->paths, path);
+struct placed_tally {
+	uint32_t keys[2], tally;
+};
+
+/* A counting sort, and so a stable one. Replaces `items`. */
+static void sort_by(struct placed_tally **items, size_t count, enum sort_key key, size_t nr_keys)
+{
+	AUTO_FREE struct placed_tally *from = EXCHANGE(*items, xcalloc(count, sizeof(*from)));
+	AUTO_FREE uint32_t *starts = xcalloc(nr_keys + 1, sizeof(*starts));
+
+	for (size_t i = 0; i < count; i++)
+		starts[from[i].keys[key] + 1]++;
+	for (size_t i = 1; i < nr_keys; i++)
+		starts[i] += starts[i - 1];
+	for (size_t i = 0; i < count; i++)
+		(*items)[starts[from[i].keys[key]]++] = from[i];
+}
+
+static void add_paths(struct calls *calls, const struct profile *profile,
+		      const uint32_t *head_of_origin)
+{
+	const struct stacks *stacks = profile->stacks;
+	size_t count = profile->tallies.len;
+	AUTO_FREE struct placed_tally *placed = xcalloc(count, sizeof(*placed));
+
+	for (size_t i = 0; i < count; i++) {
+		const struct tally *tally = &profile->tallies.items[i];
+		const struct stored_stack *stack = find_by_id(&stacks->stacks, tally->stack_id);
+
+		placed[i].keys[HEAD] = head_of_origin[tally->origin];
+		placed[i].keys[SHAPE] =
+			stack ? calls->shapes.of_stack[stack - stacks->stacks.items] : 0;
+		placed[i].tally = i;
 	}
-	return path;
-}
+	sort_by(&placed, count, SHAPE, calls->shapes.all.len);
+	sort_by(&placed, count, HEAD, calls->heads.len);
+	for (size_t i = 0; i < count; i++) {
+		const uint32_t *keys = placed[i].keys;
 
-size_t call_paths_shared(const struct call_path *a, const struct call_path *b)
-{
-	size_t shared = 0;
-
-	while (shared < a->depth && shared < b->depth && a->names[shared] == b->names[shared])
-		shared++;
-	return shared;
-}
-
-static int compare_paths(const void *left, const void *right)
-{
-	const struct call_path *a = *(struct call_path *const *)left;
-	const struct call_path *b = *(struct call_path *const *)right;
-	size_t at = call_paths_shared(a, b);
-
-	return at < a->depth && at < b->depth ? COMPARE(a->names[at], b->names[at]) :
-						COMPARE(a->depth, b->depth);
+		if (!i || memcmp(keys, placed[i - 1].keys, sizeof(placed->keys)) != 0)
+			vector_add(&calls->paths,
+				   (struct call_path){
+					   .head = &calls->heads.items[keys[HEAD]],
+					   .shape = &calls->shapes.all.items[keys[SHAPE]] });
+		calls->path_of_tally[placed[i].tally] = calls->paths.len - 1;
+	}
+	for (size_t i = 0; i < count; i++)
+		weight_add(&calls->paths.items[calls->path_of_tally[i]].weight,
+			   profile->tallies.items[i].weight);
 }
 
 struct calls calls_of(const struct profile *profile, root_namer *name_root,
 		      enum name_identity identity)
 {
-	struct calls calls = { .storage = MAP_OF(struct call_path) };
+	struct calls calls = { .path_of_tally = xcalloc(profile->tallies.len, sizeof(uint32_t)) };
 	SCOPED(naming_release)
 	struct naming naming = { .name_root = name_root,
 				 .identity = identity,
 				 .ranks = MAP_OF(uint32_t) };
-	SCOPED(vector_release) number_vector names = { 0 };
-	const uint32_t *links = profile->stacks->links.items;
 
 	rank_names(&calls, &naming, profile);
-	vector_for_each(tally, &profile->tallies) {
-		const struct stored_stack *stack = stacks_find(profile->stacks, tally->stack_id);
+	calls.shapes = find_shapes(&naming, profile->stacks);
 
-		names.len = 0;
-		if (name_root)
-			vector_add(&names, naming.of_root[tally->origin]);
-		vector_add(&names, naming.of_thread[tally->origin]);
-		for (size_t depth = stack->depth; depth-- > 0;)
-			vector_add(&names, naming.of_frame[links[stack->start + depth]]);
+	AUTO_FREE uint32_t *head_of_origin = find_heads(&calls, &naming, profile);
 
-		struct call_path *path = get_path(&calls, &names);
-
-		weight_add(&path->weight, tally->weight);
-		vector_add(&calls.path_of_tally, path);
-	}
-	vector_sort(&calls.paths, compare_paths);
-	for (size_t i = 0; i < calls.paths.len; i++)
-		calls.paths.items[i]->index = i;
+	add_paths(&calls, profile, head_of_origin);
 	return calls;
 }
 
@@ -155,6 +186,16 @@ void calls_release(struct calls *calls)
 {
 	vector_release(&calls->names);
 	vector_release(&calls->paths);
-	vector_release(&calls->path_of_tally);
-	map_clear(&calls->storage);
+	free(calls->path_of_tally);
+	vector_release(&calls->heads);
+	shapes_release(&calls->shapes);
+}
+
+size_t call_paths_shared(const struct call_path *before, const struct call_path *path)
+{
+	if (!before)
+		return 0;
+	if (before->head != path->head)
+		return before->head->names[0] == path->head->names[0];
+	return path->head->depth + shapes_shared(before->shape, path->shape);
 }

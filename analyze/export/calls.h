@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analyze/export/profile.h"
+#include "analyze/export/shapes.h"
 
 struct call_name {
 	const char *text;
@@ -12,18 +13,24 @@ struct call_name {
 	const char *dso, *kind;
 };
 
+/* The names before a stack's: the root's, if any, and the thread's. */
+struct call_head {
+	uint32_t names[2], depth;
+};
+
 struct call_path {
-	const uint32_t *names; /* indexes into calls.names, outermost first */
-	size_t depth;
+	const struct call_head *head;
+	const struct shape *shape;
 	struct weight weight;
-	size_t index; /* its place in calls.paths */
 };
 
 struct calls {
 	VECTOR(struct call_name) names; /* distinct and sorted */
-	VECTOR(struct call_path *) paths; /* in dictionary order */
-	VECTOR(struct call_path *) path_of_tally; /* parallel to profile.tallies */
-	struct map storage;
+	VECTOR(struct call_path) paths; /* in dictionary order */
+	uint32_t *path_of_tally; /* indexes into `paths`, parallel to profile.tallies */
+	/* The rest is private. */
+	VECTOR(struct call_head) heads;
+	struct shapes shapes;
 };
 
 /* What to put before the thread's name. Equal texts must be one pointer, which lasts. */
@@ -36,5 +43,18 @@ struct calls calls_of(const struct profile *profile, root_namer *name_root,
 		      enum name_identity identity);
 void calls_release(struct calls *calls);
 
-/* How many names two paths start with in common. */
-size_t call_paths_shared(const struct call_path *a, const struct call_path *b);
+static inline size_t call_path_depth(const struct call_path *path)
+{
+	return path->head->depth + path->shape->depth;
+}
+
+/* An index into calls.names. Depth 0 is the outermost. */
+static inline uint32_t call_path_name(const struct call_path *path, size_t depth)
+{
+	const struct call_head *head = path->head;
+
+	return depth < head->depth ? head->names[depth] : path->shape->names[depth - head->depth];
+}
+
+/* How many names a path starts with in common with the one before it, which may be NULL. */
+size_t call_paths_shared(const struct call_path *before, const struct call_path *path);

@@ -33,30 +33,30 @@ static void tree_release(struct tree *tree)
 /* Since the paths are sorted, each one branches off the one before it. */
 static void grow(struct tree *tree)
 {
-	const struct call_path *previous = &(struct call_path){ 0 };
+	const struct call_path *previous = NULL;
 	uint32_t tip = 0;
 
 	vector_add(&tree->branches, (struct branch){ 0 });
 	vector_for_each(path, &tree->calls.paths) {
-		size_t depth = call_paths_shared(previous, *path);
+		size_t depth = call_paths_shared(previous, path);
 
 		while (tree->branches.items[tip].depth > depth)
 			tip = tree->branches.items[tip].parent;
-		for (; depth < (*path)->depth; depth++) {
+		for (; depth < call_path_depth(path); depth++) {
 			vector_add(&tree->branches,
 				   (struct branch){ .parent = tip,
 						    .depth = depth + 1,
-						    .name = (*path)->names[depth] });
+						    .name = call_path_name(path, depth) });
 			tip = tree->branches.len - 1;
 		}
 		vector_add(&tree->branch_of_path, tip);
-		previous = *path;
+		previous = path;
 	}
 }
 
 static struct branch *branch_of(struct tree *tree, const struct tally *tally)
 {
-	size_t path = tree->calls.path_of_tally.items[tally - tree->profile->tallies.items]->index;
+	size_t path = tree->calls.path_of_tally[tally - tree->profile->tallies.items];
 
 	return &tree->branches.items[tree->branch_of_path.items[path]];
 }

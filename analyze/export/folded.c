@@ -41,7 +41,10 @@ struct folder {
 	const struct export_request *request;
 	const struct calls *calls;
 	byte_vector *escaped; /* by name, made at first use */
+	/* The last line less its weight, and where its names end: the next starts much the same. */
 	byte_vector line;
+	VECTOR(size_t) ends;
+	const struct call_path *path;
 };
 
 static void folder_release(struct folder *folder)
@@ -50,6 +53,7 @@ static void folder_release(struct folder *folder)
 		vector_release(&folder->escaped[i]);
 	free(folder->escaped);
 	vector_release(&folder->line);
+	vector_release(&folder->ends);
 }
 
 static uint64_t weight_shown(const struct export_request *request, const struct call_path *path)
@@ -61,26 +65,30 @@ static void write_line(struct folder *folder, const struct call_path *path)
 {
 	FILE *out = folder->request->out;
 
-	folder->line.len = 0;
-	for (size_t i = 0; i < path->depth; i++) {
-		byte_vector *name = &folder->escaped[path->names[i]];
+	folder->ends.len = call_paths_shared(EXCHANGE(folder->path, path), path);
+	folder->line.len = folder->ends.len ? folder->ends.items[folder->ends.len - 1] : 0;
+	for (size_t i = folder->ends.len; i < call_path_depth(path); i++) {
+		uint32_t number = call_path_name(path, i);
+		byte_vector *name = &folder->escaped[number];
 
 		if (!name->len)
-			append_escaped(name, folder->calls->names.items[path->names[i]].text);
+			append_escaped(name, folder->calls->names.items[number].text);
+		if (i)
+			vector_add(&folder->line, ';');
 		vector_append(&folder->line, name->items, name->len);
-		vector_add(&folder->line, i + 1 < path->depth ? ';' : ' ');
+		vector_add(&folder->ends, folder->line.len);
 	}
 	fwrite_unlocked(folder->line.items, 1, folder->line.len, out);
-	fprintf(out, "%llu\n", (unsigned long long)weight_shown(folder->request, path));
+	fprintf(out, " %llu\n", (unsigned long long)weight_shown(folder->request, path));
 }
 
 static int heaviest_first(const void *left, const void *right, void *request)
 {
-	const struct call_path *a = *(struct call_path *const *)left;
-	const struct call_path *b = *(struct call_path *const *)right;
+	const struct call_path *a = left, *b = right;
 
 	return COMPARE(weight_shown(request, b), weight_shown(request, a)) ?:
-		       COMPARE(a->index, b->index);
+		       COMPARE(a->head, b->head)			   ?:
+		       COMPARE(a->shape, b->shape);
 }
 
 int export_folded(const struct export_request *request, struct error *err)
@@ -102,13 +110,13 @@ int export_folded(const struct export_request *request, struct error *err)
 	size_t limit = filters_limit(request->filters);
 
 	if (limit && limit < calls.paths.len) {
-		qsort_r(calls.paths.items, calls.paths.len, sizeof(void *), heaviest_first,
-			(void *)request);
+		qsort_r(calls.paths.items, calls.paths.len, sizeof(struct call_path),
+			heaviest_first, (void *)request);
 		notice("--limit leaves out the lightest %zu of %zu stacks", calls.paths.len - limit,
 		       calls.paths.len);
 		calls.paths.len = limit;
 	}
 	vector_for_each(path, &calls.paths)
-		write_line(&folder, *path);
+		write_line(&folder, path);
 	return caveats_print_other_events(request->filters, request->db, err);
 }

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "analyze/export/ids.h"
+#include "base/numbering.h"
 
 struct context {
 	int64_t id;
@@ -16,8 +17,10 @@ struct scan {
 	const struct slicing *slicing;
 	bool has_window;
 	VECTOR(struct context) contexts; /* only the selected ones */
-	/* From an item, or a tally less its weight, to its index in the profile. */
-	struct map events, origins, tallies;
+	struct map events, origins; /* from an item to its index in the profile */
+	struct numbering tallies; /* the same for a tally less its weight */
+	size_t nr_pending;
+	struct tally pending[NUMBERING_BATCH];
 	int64_t first_stack, last_stack;
 };
 
@@ -26,19 +29,19 @@ static void scan_release(struct scan *scan)
 	vector_release(&scan->contexts);
 	map_clear(&scan->events);
 	map_clear(&scan->origins);
-	map_clear(&scan->tallies);
+	numbering_release(&scan->tallies);
 }
 
-/* The index of `item` in `vector`, to which it is added if its first key_size bytes are new. */
-#define index_of(vector, map, item, key_size)                              \
-	({                                                                 \
-		bool added;                                                \
-		uint32_t *index = map_get(map, &(item), key_size, &added); \
-		if (added) {                                               \
-			*index = (vector)->len;                            \
-			vector_add(vector, item);                          \
-		}                                                          \
-		*index;                                                    \
+/* The index of `item` in `vector`, to which it is added if it is new. */
+#define index_of(vector, map, item)                                            \
+	({                                                                     \
+		bool added;                                                    \
+		uint32_t *index = map_get(map, &(item), sizeof(item), &added); \
+		if (added) {                                                   \
+			*index = (vector)->len;                                \
+			vector_add(vector, item);                              \
+		}                                                              \
+		*index;                                                        \
 	})
 
 int32_t slice_of(const struct slicing *slicing, int64_t axis_ns)
@@ -85,7 +88,7 @@ static uint32_t event_of(struct scan *scan, sqlite3_stmt *row)
 	struct profile_event event = { .name = keep_text(scan->profile, row, 0),
 				       .unit = keep_text(scan->profile, row, 1) };
 
-	return index_of(&scan->profile->events, &scan->events, event, sizeof(event));
+	return index_of(&scan->profile->events, &scan->events, event);
 }
 
 static void add_event(struct scan *scan, sqlite3_stmt *row)
@@ -109,7 +112,7 @@ static void add_context(struct scan *scan, sqlite3_stmt *row)
 	};
 	struct context context = {
 		.id = sqlite3_column_int64(row, 6),
-		.origin = index_of(&profile->origins, &scan->origins, origin, sizeof(origin)),
+		.origin = index_of(&profile->origins, &scan->origins, origin),
 		.usual_period = sqlite3_column_int64(row, 7),
 		.offset_ns = sqlite3_column_int64(row, 8),
 		.from_ns = sqlite3_column_int64(row, 9),
@@ -127,6 +130,28 @@ static void add_context(struct scan *scan, sqlite3_stmt *row)
 	"WHERE coalesce(:cgroup, :cgroup_glob) IS NULL OR c.cgroup_key IN selected_cgroups " \
 	"ORDER BY c.context_id"
 
+static void add_pending(struct scan *scan)
+{
+	struct profile *profile = scan->profile;
+	size_t count = EXCHANGE(scan->nr_pending, 0);
+	struct digest keys[NUMBERING_BATCH];
+	uint32_t numbers[NUMBERING_BATCH];
+
+	if (!count)
+		return;
+	for (size_t i = 0; i < count; i++)
+		keys[i] = digest_of(&scan->pending[i], offsetof(struct tally, weight), 0);
+	numbering_get_many(&scan->tallies, keys, count, numbers);
+	for (size_t i = 0; i < count; i++) {
+		if (numbers[i] == profile->tallies.len)
+			vector_add(&profile->tallies, scan->pending[i])->weight =
+				(struct weight){ 0 };
+		__builtin_prefetch(&profile->tallies.items[numbers[i]].weight);
+	}
+	for (size_t i = 0; i < count; i++)
+		weight_add(&profile->tallies.items[numbers[i]].weight, scan->pending[i].weight);
+}
+
 /* The step of the SQL aggregate tally(context_id, stack_id, period[, time_ns]). */
 static void add_sample(sqlite3_context *call, int count, sqlite3_value **values)
 {
@@ -143,28 +168,30 @@ static void add_sample(sqlite3_context *call, int count, sqlite3_value **values)
 	    (!has_time || time_ns < context->from_ns || time_ns >= context->to_ns))
 		return;
 
-	struct tally key = {
+	struct tally tally = {
 		.stack_id = sqlite3_value_int64(values[1]),
 		.origin = context->origin,
 		.slice = scan->slicing && has_time ?
 				 slice_of(scan->slicing, (uint64_t)time_ns + context->offset_ns) :
 				 NO_SLICE,
 	};
-	uint32_t at = index_of(&scan->profile->tallies, &scan->tallies, key,
-			       offsetof(struct tally, weight));
 	uint64_t period = sqlite3_value_type(values[2]) == SQLITE_NULL ?
 				  context->usual_period :
 				  (uint64_t)sqlite3_value_int64(values[2]);
 
-	weight_add(&scan->profile->tallies.items[at].weight, (struct weight){ 1, period });
-	if (key.stack_id) {
-		scan->first_stack = MIN(scan->first_stack, key.stack_id);
-		scan->last_stack = MAX(scan->last_stack, key.stack_id);
+	tally.weight = (struct weight){ 1, period };
+	scan->pending[scan->nr_pending++] = tally;
+	if (scan->nr_pending == NUMBERING_BATCH)
+		add_pending(scan);
+	if (tally.stack_id) {
+		scan->first_stack = MIN(scan->first_stack, tally.stack_id);
+		scan->last_stack = MAX(scan->last_stack, tally.stack_id);
 	}
 }
 
 static void finish_samples(sqlite3_context *call)
 {
+	add_pending(sqlite3_user_data(call));
 	sqlite3_result_null(call);
 }
 
@@ -217,7 +244,6 @@ struct profile *profile_read(sqlite3 *db, const struct filters *filters, enum pr
 		.has_window = filters_text(filters, "from_ns") || filters_text(filters, "to_ns"),
 		.events = MAP_OF(uint32_t),
 		.origins = MAP_OF(uint32_t),
-		.tallies = MAP_OF(uint32_t),
 		.first_stack = INT64_MAX,
 	};
 
@@ -225,7 +251,7 @@ struct profile *profile_read(sqlite3 *db, const struct filters *filters, enum pr
 	if (sum_samples(&scan, db, filters,
 			events == MAIN_EVENT_ONLY ? "main_events" : "selected_events", err) < 0)
 		return NULL;
-	map_clear(&scan.tallies); /* the largest thing here, and the stacks come next */
+	numbering_release(&scan.tallies); /* it is large, and the stacks come next */
 	if (!profile->tallies.len)
 		notice("no samples: the recording has none, or the filters leave none");
 	profile->stacks = stacks_read(db, scan.first_stack, scan.last_stack, err);

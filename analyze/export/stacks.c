@@ -1,7 +1,5 @@
 #include "analyze/export/stacks.h"
 
-#include <ctype.h>
-
 #include "analyze/export/ids.h"
 
 static const char *keep_text(struct stacks *stacks, sqlite3_stmt *row, int column)
@@ -68,29 +66,57 @@ static int add_frame(struct stacks *stacks, sqlite3_stmt *row, struct error *err
 	return 0;
 }
 
-/* All that the exports know of _stack's layout: `frames` is a JSON array of frame ids. */
+static inline bool add_link(struct stacks *stacks, int64_t frame_id)
+{
+	const struct stored_frame *frame = find_by_id(&stacks->frames, frame_id);
+
+	if (stacks->links.len == UINT32_MAX)
+		out_of_memory();
+	if (frame)
+		vector_add(&stacks->links, frame - stacks->frames.items);
+	return frame;
+}
+
+/* `next` has frame ids, each after a comma. */
+static bool add_links(struct stacks *stacks, const char *next)
+{
+	while (next && *next == ',') {
+		uint64_t frame_id = 0;
+
+		for (next++; *next >= '0' && *next <= '9'; next++)
+			frame_id = frame_id * 10 + (*next - '0');
+		if (!add_link(stacks, frame_id))
+			return false;
+	}
+	return true;
+}
+
+static int add_trunk(struct stacks *stacks, sqlite3_stmt *row, struct error *err)
+{
+	struct stored_trunk trunk = { .id = sqlite3_column_int64(row, 0),
+				      .start = stacks->links.len };
+
+	if (!add_links(stacks, column_text(row, 1)))
+		return fail_dangling(err, "trunk", trunk.id);
+	trunk.depth = stacks->links.len - trunk.start;
+	vector_add(&stacks->trunks, trunk);
+	return 0;
+}
+
 static int add_stack(struct stacks *stacks, sqlite3_stmt *row, struct error *err)
 {
 	struct stored_stack stack = { .id = sqlite3_column_int64(row, 0),
-				      .start = stacks->links.len };
+				      .own_start = stacks->links.len };
+	int64_t trunk_id = sqlite3_column_int64(row, 3);
+	const struct stored_trunk *trunk =
+		trunk_id ? find_by_id(&stacks->trunks, trunk_id) : &(struct stored_trunk){ 0 };
 
-	for (const char *next = column_text(row, 1); next && *next;) {
-		uint64_t frame_id = 0;
-
-		if (!isdigit((unsigned char)*next)) {
-			next++;
-			continue;
-		}
-		while (*next >= '0' && *next <= '9')
-			frame_id = frame_id * 10 + (*next++ - '0');
-
-		const struct stored_frame *frame = find_by_id(&stacks->frames, frame_id);
-
-		if (!frame)
-			return fail_dangling(err, "stack", stack.id);
-		vector_add(&stacks->links, frame - stacks->frames.items);
-	}
-	stack.depth = stacks->links.len - stack.start;
+	if (!trunk || !add_link(stacks, sqlite3_column_int64(row, 1)) ||
+	    !add_links(stacks, column_text(row, 2)))
+		return fail_dangling(err, "stack", stack.id);
+	stack.nr_own = stacks->links.len - stack.own_start;
+	stack.depth = stack.nr_own + trunk->depth;
+	stack.trunk_start = trunk->start;
 	vector_add(&stacks->stacks, stack);
 	return 0;
 }
@@ -111,8 +137,13 @@ static int read_table(struct stacks *stacks, sqlite3 *db, const char *sql,
 struct stacks *stacks_read(sqlite3 *db, int64_t first, int64_t last, struct error *err)
 {
 	AUTO(stacks_free) struct stacks *stacks = NEW(struct stacks);
+	AUTO_FREE char *trunks_sql = xasprintf(
+		"SELECT trunk_id, frames FROM _run CROSS JOIN _trunk ON trunk_id BETWEEN first_trunk_id AND last_trunk_id "
+		"WHERE first_stack_id <= %lld AND last_stack_id >= %lld ORDER BY recording_id, trunk_id",
+		(long long)last, (long long)first);
 	AUTO_FREE char *stacks_sql = xasprintf(
-		"SELECT stack_id, frames FROM _stack_list WHERE stack_id BETWEEN %lld AND %lld ORDER BY 1",
+		"SELECT stack_id, coalesce(innermost_id, frame_id), twig, trunk_id FROM _stack "
+		"WHERE stack_id BETWEEN %lld AND %lld ORDER BY 1",
 		(long long)first, (long long)last);
 	const char *binaries_sql = "SELECT binary_id, dso, build_id, kind FROM binaries ORDER BY 1";
 	const char *symbols_sql = "SELECT symbol_id, binary_id, name FROM _symbol ORDER BY 1";
@@ -123,6 +154,7 @@ struct stacks *stacks_read(sqlite3 *db, int64_t first, int64_t last, struct erro
 	if (read_table(stacks, db, binaries_sql, add_binary, err) < 0 ||
 	    read_table(stacks, db, symbols_sql, add_symbol, err) < 0 ||
 	    read_table(stacks, db, frames_sql, add_frame, err) < 0 ||
+	    read_table(stacks, db, trunks_sql, add_trunk, err) < 0 ||
 	    read_table(stacks, db, stacks_sql, add_stack, err) < 0)
 		return NULL;
 	return TAKE(stacks);
@@ -135,6 +167,7 @@ void stacks_free(struct stacks *stacks)
 	vector_release(&stacks->binaries);
 	vector_release(&stacks->symbols);
 	vector_release(&stacks->frames);
+	vector_release(&stacks->trunks);
 	vector_release(&stacks->stacks);
 	vector_release(&stacks->links);
 	map_clear(&stacks->texts);

@@ -29,9 +29,16 @@ struct stored_frame {
 	bool inlined; /* into the next frame of a stack */
 };
 
+struct stored_trunk {
+	int64_t id;
+	uint32_t start, depth; /* of its part of `links` */
+};
+
+/* The inner frames are its own, the others its trunk's. */
 struct stored_stack {
 	int64_t id;
-	size_t start, depth; /* of its part of `links` */
+	uint32_t depth, nr_own;
+	uint32_t own_start, trunk_start; /* in `links` */
 };
 
 /* Every vector but `links` is in the order of its ids. */
@@ -39,6 +46,7 @@ struct stacks {
 	VECTOR(struct stored_binary) binaries;
 	VECTOR(struct stored_symbol) symbols;
 	VECTOR(struct stored_frame) frames;
+	VECTOR(struct stored_trunk) trunks;
 	VECTOR(struct stored_stack) stacks;
 	VECTOR(uint32_t) links; /* indexes into `frames` */
 	struct map texts; /* equal texts are one pointer */
@@ -52,9 +60,17 @@ DEFINE_AUTO(struct stacks *, stacks_free)
 /* For an id that names none, such as the 0 that a NULL is read as, a stack of depth 0. */
 const struct stored_stack *stacks_find(const struct stacks *stacks, int64_t stack_id);
 
-/* Depth 0 is the innermost. */
+/* An index into `frames`. Depth 0 is the innermost. */
+static inline uint32_t stacks_link(const struct stacks *stacks, const struct stored_stack *stack,
+				   size_t depth)
+{
+	return stacks->links
+		.items[depth < stack->nr_own ? stack->own_start + depth :
+					       stack->trunk_start + depth - stack->nr_own];
+}
+
 static inline const struct stored_frame *
 stacks_frame(const struct stacks *stacks, const struct stored_stack *stack, size_t depth)
 {
-	return &stacks->frames.items[stacks->links.items[stack->start + depth]];
+	return &stacks->frames.items[stacks_link(stacks, stack, depth)];
 }

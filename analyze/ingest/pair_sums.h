@@ -9,17 +9,13 @@ struct pair_sum {
 	struct sum sum;
 };
 
-enum { PENDING_SUMS = 64 };
-
 /* All zeros is an empty one. */
 struct pair_sums {
 	VECTOR(struct pair_sum) all; /* complete after pair_sums_settle() */
 	/* The rest is private. */
 	struct numbering numbers;
-	/* These wait for their slots to come from memory. */
 	size_t nr_pending;
-	struct pair_sum pending[PENDING_SUMS];
-	struct digest keys[PENDING_SUMS];
+	struct pair_sum pending[NUMBERING_BATCH];
 };
 
 void pair_sums_release(struct pair_sums *sums);

@@ -53,3 +53,14 @@ uint32_t numbering_get(struct numbering *numbering, struct digest key, bool *add
 	}
 	return slot->successor - 1;
 }
+
+void numbering_get_many(struct numbering *numbering, const struct digest *keys, size_t count,
+			uint32_t *numbers)
+{
+	bool added;
+
+	for (size_t i = 0; i < count; i++)
+		numbering_prefetch(numbering, keys[i]);
+	for (size_t i = 0; i < count; i++)
+		numbers[i] = numbering_get(numbering, keys[i], &added);
+}

@@ -27,6 +27,14 @@ void numbering_release(struct numbering *numbering);
 /* A new digest gets the number `len`. */
 uint32_t numbering_get(struct numbering *numbering, struct digest key, bool *added);
 
+/* Enough look-ups to keep the memory busy, and few enough to stay in the first cache. */
+enum { NUMBERING_BATCH = 64 };
+
+/* The same for each key in turn. */
+void numbering_get_many(struct numbering *numbering, const struct digest *keys, size_t count,
+			uint32_t *numbers);
+
+/* For a caller that has other work to do before it needs the number. */
 static inline void numbering_prefetch(const struct numbering *numbering, struct digest key)
 {
 	if (numbering->slots)
