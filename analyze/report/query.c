@@ -240,6 +240,27 @@ char *query_expand(const char *sql, const struct map *staged)
 	return finish(&out, "");
 }
 
+static void append_table(byte_vector *out, struct token name, const char *selection,
+			 const struct map *staged)
+{
+	AUTO_FREE char *table = xstrndup(name.start, name.end - name.start);
+	const char *key = past(selection, "-- @key ");
+
+	append_text(out, "CREATE TEMP TABLE ");
+	append_text(out, table);
+	append_text(out, " AS ");
+	expand_statement(out, selection, staged);
+	append_text(out, ";");
+	if (!*key)
+		return;
+
+	/* SQLite does not know the table's size, and might scan it for every row of a join. */
+	AUTO_FREE char *index = xasprintf("CREATE INDEX temp._%s_key ON %s (%.*s);", table, table,
+					  (int)strcspn(key, "\n"), key);
+
+	append_text(out, index);
+}
+
 static void stage_selections(byte_vector *out, const char *sql, struct map *staged)
 {
 	tokens_for_each(token, sql) {
@@ -251,11 +272,7 @@ static void stage_selections(byte_vector *out, const char *sql, struct map *stag
 			stage_selections(out, selection, staged);
 		} else if (add_selection(staged, selection)) {
 			stage_selections(out, selection, staged);
-			append_text(out, "CREATE TEMP TABLE ");
-			append(out, token.start, token.end);
-			append_text(out, " AS ");
-			expand_statement(out, selection, staged);
-			append_text(out, ";");
+			append_table(out, token, selection, staged);
 		}
 	}
 }
@@ -310,5 +327,15 @@ char *query_read(const char *path, struct error *err)
 		     path);
 		return NULL;
 	}
-	return xstrdup(text_after(text, BYTE_ORDER_MARK) ?: text);
+	/* To SQLite, a comment would run on past the lone CRs that some editors end lines with. */
+	if (!strchr(text, '\n'))
+		for (char *c = text; (c = strchr(c, '\r'));)
+			*c = '\n';
+
+	const char *sql = text_after(text, BYTE_ORDER_MARK) ?: text;
+
+	if (*query_start(sql))
+		return xstrdup(sql);
+	fail(err, "%s has no SQL statement", text_equal(path, "-") ? "standard input" : path);
+	return NULL;
 }

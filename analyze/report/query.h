@@ -8,7 +8,8 @@
  *
  * SQLite copies and resolves such an expression at every mention, and selections mention each
  * other, so that planning `tree` would take several times as long as running it. Hence a report
- * first stages its selections as temporary tables, each of which is planned once.
+ * first stages its selections as temporary tables, each of which is planned once. A line
+ * `-- @key COLUMN` names the column that joins look its rows up by.
  */
 #pragma once
 

@@ -43,11 +43,7 @@ static int run_input(struct script *script, const char *query, struct error *err
 
 	AUTO_FREE char *text = query_read(script->file ?: "-", err);
 
-	if (!text)
-		return -1;
-	if (!*query_start(text))
-		return fail(err, "%s has no SQL statement", script->file ?: "standard input");
-	return run_atomically(script, text, err);
+	return text ? run_atomically(script, text, err) : -1;
 }
 
 /* A query that opens with a comment would be taken for an option. */

@@ -1,5 +1,6 @@
 -- Whom samples, counts and waits are charged to, by their owner_key: a cgroup or, in each
 -- recording, the idle task and whatever came without a cgroup id.
+-- @key owner_key
 SELECT
     o.*,
     r.hostname AS host,

@@ -1,5 +1,6 @@
 -- The line of a report that each owner belongs on: its own or, under --by, one for all on its host
 -- that share a name. Idle time stays apart, and so do ids without a path, which could be anyone's.
+-- @key owner_key
 SELECT
     owner_key,
     recording_id,

@@ -2,12 +2,13 @@
 import random
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from pytest import approx
 
 from support.builder import MS, SECOND, Recording
-from support.programs import TESTDATA, cganalyze, load, outside_data, run
+from support.programs import ROOT, TESTDATA, cganalyze, load, outside_data, run
 from support.reports import (NGINX, PATHS, PROXY, REPORTS, SERVER, answers, arguments, report,
                              shop)
 
@@ -252,6 +253,10 @@ def test_a_users_file_gets_selections_parameters_and_filters(db, tmp_path):
         b"select count(*) * :factor as n, ':cgroup owners;' as text from heavy;\r\n-- done")
     assert report("mine.sql", "--cgroup", WEB, "--param", "factor=2") == [
         {"n": 50, "text": ":cgroup owners;"}]
+    (tmp_path / "mac.sql").write_bytes(b"-- Mine\rselect 1 as n\r")
+    assert report("mac.sql") == [{"n": 1}]
+    (tmp_path / "empty.sql").write_text("-- nothing yet\n")
+    assert "no SQL statement" in cganalyze("report", "empty.sql", status=1).stderr
     (tmp_path / "plain.sql").write_text("select sample_id from samples")
     assert len(report("plain.sql", "--limit", 3)) == 3
     assert "does not take --cgroup" in cganalyze("report", "plain.sql", "--cgroup", "/",
@@ -267,6 +272,14 @@ def steps(db, sql):
         connection.set_progress_handler(lambda: hundreds.append(1), 100)
         connection.execute(sql).fetchall()
     return len(hundreds)
+
+
+def staged_steps(db, name, *filters):
+    """The same inside cganalyze, where the selections are tables and so the plan is another."""
+    query = (ROOT / f"schema/reports/{name}.sql").read_text().rstrip().removesuffix(";")
+    Path("cost.sql").write_text(f"""SELECT count(*) AS n FROM (\n{query}\n)
+                                    UNION ALL SELECT sum(nstep) / 100 FROM sqlite_stmt""")
+    return report("cost.sql", *arguments(name)[1:], *filters, "-d", db.path)[1]["n"]
 
 
 def crowd(cgroups, repeat=1):
@@ -290,5 +303,7 @@ def test_costs_grow_linearly_and_the_main_reports_read_no_samples():
         for filters in [], ["--from", 0, "--cgroup-glob", "*"][:2 if name == "recordings" else 4]:
             sql = cganalyze("report", *arguments(name), *filters, "--show-sql").stdout
             assert steps(large, sql) <= 12 * steps(small, sql) + 10, (name, filters)
+            assert (staged_steps(large, name, *filters)
+                    <= 12 * staged_steps(small, name, *filters) + 10), (name, filters)
             if name in ("top", "tree", "symbols", "processes") and not filters:
                 assert steps(dense, sql) <= steps(small, sql) + 1, name

@@ -54,9 +54,9 @@ def test_labels_name_the_workload():
 
 def test_events_are_kept_apart():
     load(shop().write())
-    top = pprof("-top")
+    top = pprof("-top", "-unit=ms")
     assert "Type: cpu-clock" in top and "Duration: 4s" in top
-    assert re.search(r"\s2s .* encode\n", top) and "touch" not in top
+    assert re.search(r"\s2000ms .* encode\n", top) and "touch" not in top
     assert tags("page-faults")["comm"] == {"server": 30}
     assert tags("offcpu-time", "ns")["comm"] == {"server": 1500 * MS}
 
