@@ -2,9 +2,11 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/param.h>
 
 enum { MAX_SUMS = 1 << 18, SUMS_PER_BATCH = 1024, ITERATOR_READ_SIZE = 1 << 15 };
+enum { LIBBPF_FDS = 4 }; /* for BTF and probes, while it loads an object */
 
 static int __attribute__((format(printf, 2, 0)))
 print_log(enum libbpf_print_level level, const char *format, va_list args)
@@ -42,6 +44,21 @@ int bpf_add_to_set(const struct bpf_map *set, uint64_t member, struct error *err
 	return 0;
 }
 
+/* libbpf takes a feature probe that finds no descriptor for a no, and fails obscurely later. */
+int bpf_load(struct bpf_object_skeleton *skeleton, struct error *err)
+{
+	int lowest_free = open("/", O_PATH | O_CLOEXEC);
+
+	if (lowest_free < 0)
+		return fail_bpf(err, "load");
+	close(lowest_free);
+	errno = EMFILE;
+	if (getdtablesize() - lowest_free < skeleton->map_cnt + skeleton->prog_cnt + LIBBPF_FDS ||
+	    bpf_object__load_skeleton(skeleton) < 0)
+		return fail_bpf(err, "load");
+	return 0;
+}
+
 int bpf_load_selected(struct bpf_object_skeleton *skeleton, struct selection_maps maps,
 		      const struct session *session, struct error *err)
 {
@@ -54,8 +71,8 @@ int bpf_load_selected(struct bpf_object_skeleton *skeleton, struct selection_map
 	};
 	bpf_map__set_max_entries(maps.cgroups, MAX(session->cgroups.len, 1));
 	bpf_map__set_max_entries(maps.cpus, MAX(cpus->len, 1));
-	if (bpf_object__load_skeleton(skeleton) < 0)
-		return fail_bpf(err, "load");
+	if (bpf_load(skeleton, err) < 0)
+		return -1;
 	vector_for_each(cgroup, &session->cgroups)
 		if (bpf_add_to_set(maps.cgroups, cgroup->id, err) < 0)
 			return -1;

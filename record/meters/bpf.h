@@ -15,6 +15,8 @@ void bpf_set_up_log(void);
 /* Explains errno after a failed step, such as "load", and returns -1. */
 int fail_bpf(struct error *err, const char *step);
 
+int bpf_load(struct bpf_object_skeleton *skeleton, struct error *err);
+
 /* The parts of a skeleton that come from bpf/selection.h. */
 struct selection_maps {
 	struct selection *constants;

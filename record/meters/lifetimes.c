@@ -94,8 +94,8 @@ static int load(struct lifetimes *lifetimes, struct error *err)
 	if (!bpf)
 		return fail_bpf(err, "open");
 	bpf->rodata->hierarchy = hierarchy ? hierarchy->number : 0;
-	if (lifetimes_bpf__load(bpf) < 0)
-		return fail_bpf(err, "load");
+	if (bpf_load(bpf->skeleton, err) < 0)
+		return -1;
 	lifetimes->changes =
 		ring_buffer__new(bpf_map__fd(bpf->maps.changes), take_change, lifetimes, NULL);
 	if (!lifetimes->changes || lifetimes_bpf__attach(bpf) < 0)

@@ -1,16 +1,17 @@
 """What selects, configures and limits the meters. test_scenarios.py checks their figures."""
+import itertools
 import json
 import os
 import signal
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
 
 from support.programs import CGREC, WORKLOADS, cgrec, load, run
-from support.scenarios import MS, SECOND, assert_near, counted, slept
+from support.scenarios import MS, SECOND, assert_near, counted, slept, waited
 
 pytestmark = pytest.mark.privileged
 
@@ -194,6 +195,30 @@ def test_the_threshold_decides_what_is_summed():
             WHERE event = 'offcpu-time' AND f.symbol = 'nap'""")
 
     assert (naps(10), naps(10000)) == (5, 1)
+
+
+def test_long_waits_are_shared_by_the_time_that_each_held_the_cpu(cgroup):
+    """The hogs' own counts tell their shares, since the victim waits nearly all the time."""
+    victim, big, small = ((cgroup / name).create() for name in ("victim", "big", "small"))
+    with ExitStack() as stack:
+        for member, nice in ((victim, 19), (big, 0), (small, 5)):
+            stack.enter_context(running("nice", "-n", nice, ACT, "pin", 1, "enter", member.dir,
+                                        "ready", "ready", "spin", 600000))
+        cgrec("-G", cgroup.path, "--waits", "--duration", 1.5)
+    db = load("perf.data")
+    waits, counts = waited(db, victim.path), counted(db)
+    for hog in (big, small):
+        assert_near(hog.path, waits[hog.path], counts[hog.path], 0.1, extra=5 * MS)
+
+
+def test_a_low_descriptor_limit_is_named_wherever_it_strikes():
+    for limit in itertools.count(16):
+        result = run("prlimit", f"--nofile={limit}", CGREC, "-C", 0, "--waits", "--", "true",
+                     status=None)
+        if result.returncode == 0:
+            break
+        assert result.returncode == 1 and "ulimit -n" in result.stderr.splitlines()[-1], limit
+    assert load("perf.data").value("SELECT count(*) FROM counts")
 
 
 def test_rotated_files_add_up(cgroup):
