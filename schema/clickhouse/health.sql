@@ -3,6 +3,10 @@
 --   held < expected  a send broke off or was filtered: send the recording again
 --   held > expected  it lies on two shards, since they changed between two sends
 --   diagnostics      what was lost or in doubt, as in `cganalyze report health`
+--
+-- The value after WITH chooses the earliest start. Nearly every host runs a stripped program, and
+-- the samples show which, so missing names alone list no recording.
+WITH toDateTime(0) AS since
 SELECT
     host,
     recording,
@@ -13,6 +17,9 @@ SELECT
         groupUniqArrayIf(concat(event, '=', toString(weight)), kind = 'diagnostic')
     ) AS diagnostics
 FROM cgrec.profile FINAL
+WHERE time >= since
 GROUP BY host, recording
-HAVING held != expected OR notEmpty(diagnostics)
+HAVING
+    countIf(kind = 'recording') > 0
+    AND (held != expected OR countIf(kind = 'diagnostic' AND event NOT LIKE 'binaries%') > 0)
 ORDER BY started, host, recording;

@@ -30,7 +30,7 @@ FROM (
     FROM (
         WITH
             toDateTime(0) AS since,
-            now() + 86400 AS until,
+            toDateTime('2100-01-01 00:00:00') AS until,
             '/' AS below,
             (
                 SELECT any(event)

@@ -37,7 +37,7 @@ class Fleet:
         """A query of the schema, with other values after its WITH."""
         sql = (SCHEMA / f"{name}.sql").read_text()
         for alias, value in choices.items():
-            sql, found = re.subn(rf"\S.* AS {alias},", f"{value} AS {alias},", sql)
+            sql, found = re.subn(rf"(toDateTime.*|\S+) AS {alias}\b", f"{value} AS {alias}", sql)
             assert found == 1
         return self.last.execute(sql).splitlines() if name == "folded" else self.rows(sql)
 

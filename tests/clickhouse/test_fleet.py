@@ -200,8 +200,11 @@ def test_a_row_carries_its_time_and_the_names_of_its_pod(fleet):
 def test_losses_travel_with_the_recording(fleet):
     r = shop()
     r.diagnostic("map_full", 4)
-    fleet.send(load(r.write()))
+    stripped = shop("other")
+    stripped.diagnostic("binaries_stripped", affects="symbols")
+    fleet.send(load(r.write(), stripped.write("other.data")))
     assert [row["diagnostics"] for row in fleet.report("health")] == [["map_full=4"]]
+    assert fleet.report("health", since=f"toDateTime({NOON + 1})") == []
 
 
 def test_a_recording_without_a_wall_clock_is_in_no_window(fleet):
