@@ -33,12 +33,16 @@ class Fleet:
     def column(self, sql):
         return [value for row in self.rows(sql) for value in row.values()]
 
-    def report(self, name, **choices):
+    def query(self, name, **choices):
         """A query of the schema, with other values after its WITH."""
         sql = (SCHEMA / f"{name}.sql").read_text()
         for alias, value in choices.items():
             sql, found = re.subn(rf"(toDateTime.*|\S+) AS {alias}\b", f"{value} AS {alias}", sql)
             assert found == 1
+        return sql
+
+    def report(self, name, **choices):
+        sql = self.query(name, **choices)
         return self.last.execute(sql).splitlines() if name == "folded" else self.rows(sql)
 
 

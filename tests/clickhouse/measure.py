@@ -1,7 +1,7 @@
 """usage: measure.py RECORDING
 
 Prints what a million samples like those of RECORDING cost on the way to ClickHouse and in it.
-Times are medians of five runs.
+Times are medians of three runs.
 """
 import os
 import resource
@@ -15,7 +15,7 @@ from pathlib import Path
 from servers import INSERT, SCHEMA, cluster
 from support.programs import CGANALYZE, load
 
-RUNS = 5
+RUNS = 3
 
 
 def cpu_seconds(server):

@@ -1,11 +1,12 @@
 """`export --format clickhouse` and schema/clickhouse/, against SQLite's answers and known rows."""
 import json
 import re
+from pathlib import Path
 
 import pytest
 
 from support.builder import MS, SECOND, Recording
-from support.programs import ROOT, TESTDATA, cganalyze, load
+from support.programs import CGANALYZE, ROOT, TESTDATA, cganalyze, load, run
 
 GUESTS = [TESTDATA / "guest-a.data", TESTDATA / "guest-b.data"]
 NOON = 1_700_000_000
@@ -36,6 +37,10 @@ def shop(hostname="web-1", samples=3):
         r.sample(cgroup=8, stack=["hash", "main"], period=1, at=start + 2 * MS)
         r.counts("cpu-clock", {7: 500, 8: 20}, start=start, end=start + SECOND)
     return r
+
+
+def in_manual(language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs/fleet.md").read_text(), re.DOTALL)
 
 
 def totals(fleet, **choices):
@@ -235,7 +240,7 @@ def test_hostile_names_stay_text(shards, name, shown):
 
 def test_the_queries_of_the_manual_give_rows(fleet):
     fleet.send(load(*GUESTS))
-    queries = re.findall(r"```sql\n(.*?)```", (ROOT / "docs" / "fleet.md").read_text(), re.DOTALL)
+    queries = in_manual("sql")
     assert queries
     for query in queries:
         if query.startswith("ALTER"):
@@ -243,6 +248,33 @@ def test_the_queries_of_the_manual_give_rows(fleet):
                                 if len(fleet.servers) == 1 else query)
         else:
             assert fleet.rows(query), query
+
+
+def test_the_script_of_the_manual_deletes_only_what_it_has_sent(shards):
+    (script,) = in_manual("bash")
+    for word, here in {"/var/lib/cgrec": ".", "cganalyze": str(CGANALYZE),
+                       "clickhouse-client": " ".join(shards.first.client_command)}.items():
+        script = script.replace(word, here)
+    for n in range(2):
+        shop(f"web-{n}").write(f"perf.data.{n}")
+
+    assert run("bash", "-c", script.replace("cgrec.profile", "cgrec.none"), status=None).returncode
+    assert len(list(Path().glob("perf.data.*"))) == 2
+    for _ in range(2):
+        run("bash", "-c", script)
+    assert not list(Path().glob("perf.data.*"))
+    assert sum(row["samples"] for row in shards.report("top")) == 12
+
+
+def test_a_window_reads_only_its_minutes(shards):
+    shards.first.execute(f"""INSERT INTO cgrec.shard (kind, event, time, ordinal)
+        SELECT 'sample', 'cycles', toDateTime({NOON} + intDiv(number, 200)), number
+        FROM numbers(200000)""")
+    window = {"since": f"toDateTime({NOON + 300})", "until": f"toDateTime({NOON + 360})"}
+    query = shards.query("top", **window).replace("event = chosen_event", "1")
+    result = json.loads(shards.first.execute(query, "JSON"))
+    assert int(result["data"][0]["samples"]) == 12_000
+    assert result["statistics"]["rows_read"] < 100_000
 
 
 def test_limit_is_refused():
