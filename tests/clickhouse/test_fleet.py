@@ -268,11 +268,11 @@ def test_the_script_of_the_manual_deletes_only_what_it_has_sent(shards):
 
 def test_a_window_reads_only_its_minutes(shards):
     shards.first.execute(f"""INSERT INTO cgrec.shard (kind, event, time, ordinal)
-        SELECT 'sample', 'cycles', toDateTime({NOON} + intDiv(number, 200)), number
+        SELECT number = 0 ? 'recording' : 'sample', 'cycles',
+            toDateTime({NOON} + intDiv(number, 200)), number
         FROM numbers(200000)""")
     window = {"since": f"toDateTime({NOON + 300})", "until": f"toDateTime({NOON + 360})"}
-    query = shards.query("top", **window).replace("event = chosen_event", "1")
-    result = json.loads(shards.first.execute(query, "JSON"))
+    result = json.loads(shards.first.execute(shards.query("top", **window), "JSON"))
     assert int(result["data"][0]["samples"]) == 12_000
     assert result["statistics"]["rows_read"] < 100_000
 
