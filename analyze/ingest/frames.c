@@ -1,24 +1,28 @@
 #include "analyze/ingest/frames.h"
 
+#include "base/numbering.h"
+
 enum { MAX_INLINE_DEPTH = 64 };
 
-struct frame {
+/* A place as a stack leads through it. */
+struct site {
 	struct place place;
-	struct source_frame source;
 	enum frame_role role;
-	bool is_inlined;
 };
 
 struct frames {
 	struct recording *recording;
 	struct symbols *symbols;
 	bool with_inlines;
-	struct map runs; /* by binary, offset and role */
-	VECTOR(struct frame) all;
+	struct numbering numbers; /* of the sites */
+	VECTOR(struct site) sites;
+	/* Only with inlines. Without them, each site is one frame. */
+	VECTOR(struct frame_run) runs; /* by site */
+	VECTOR(struct source_frame) sources; /* by frame */
 
 	/* While naming. */
 	struct map binary_ids, symbol_ids;
-	uint32_t *symbols_by_frame; /* apart from `all`, so that it stays in the cache */
+	uint32_t *symbols_by_frame;
 	byte_vector symbol_key;
 	struct inserter *symbol_rows;
 };
@@ -30,7 +34,6 @@ struct frames *frames_new(struct recording *recording, struct symbols *symbols, 
 	frames->recording = recording;
 	frames->symbols = symbols;
 	frames->with_inlines = with_inlines;
-	frames->runs = MAP_OF(struct frame_run);
 	frames->binary_ids = frames->symbol_ids = MAP_OF(int64_t);
 	return frames;
 }
@@ -39,8 +42,10 @@ void frames_free(struct frames *frames)
 {
 	if (!frames)
 		return;
-	map_clear(&frames->runs);
-	vector_release(&frames->all);
+	numbering_release(&frames->numbers);
+	vector_release(&frames->sites);
+	vector_release(&frames->runs);
+	vector_release(&frames->sources);
 	map_clear(&frames->binary_ids);
 	map_clear(&frames->symbol_ids);
 	vector_release(&frames->symbol_key);
@@ -55,40 +60,63 @@ static struct place step_back(struct place place, bool is_return)
 	return place;
 }
 
-struct frame_run frames_at(struct frames *frames, struct place place, enum frame_role role)
+void frames_expect(const struct frames *frames, struct frame_query *query)
 {
-	const uint64_t key[] = { (uintptr_t)place.binary, place.offset, role };
-	bool added;
-	struct frame_run *run = map_get(&frames->runs, key, sizeof(key), &added);
+	/* A binary is aligned, which leaves room for the role. */
+	const uint64_t site[] = { (uintptr_t)query->place.binary | query->role,
+				  query->place.offset };
 
-	if (!added)
-		return *run;
+	query->key = digest_of(site, sizeof(site), 0);
+	numbering_prefetch(&frames->numbers, query->key);
+}
 
+static void add_inlines(struct frames *frames, const struct site *site)
+{
+	struct frame_run run = { frames->sources.len, 1 };
 	struct source_frame sources[MAX_INLINE_DEPTH];
 
 	sources[0] = (struct source_frame){ 0 };
-	*run = (struct frame_run){ frames->all.len, 1 };
-	if (frames->with_inlines && place.binary)
-		run->count = symbols_source(frames->symbols, step_back(place, role != FRAME_EXACT),
-					    sources, ARRAY_SIZE(sources));
-	for (uint32_t i = 0; i < run->count; i++)
-		vector_add(&frames->all, (struct frame){ place, sources[i], .role = role,
-							 .is_inlined = i + 1 < run->count });
-	frames->recording->next.frame += run->count;
-	return *run;
+	if (site->place.binary)
+		run.count = symbols_source(frames->symbols,
+					   step_back(site->place, site->role != FRAME_EXACT),
+					   sources, ARRAY_SIZE(sources));
+	vector_append(&frames->sources, sources, run.count);
+	vector_add(&frames->runs, run);
 }
 
-static const char *name_of(struct frames *frames, const struct frame *frame)
+static struct frame_run run_of(const struct frames *frames, uint32_t site)
 {
-	if (frame->role == FRAME_CUT)
+	return frames->with_inlines ? frames->runs.items[site] : (struct frame_run){ site, 1 };
+}
+
+struct frame_run frames_get(struct frames *frames, const struct frame_query *query)
+{
+	bool added;
+	uint32_t number = numbering_get(&frames->numbers, query->key, &added);
+
+	if (added) {
+		const struct site *site =
+			vector_add(&frames->sites, (struct site){ query->place, query->role });
+
+		if (frames->with_inlines)
+			add_inlines(frames, site);
+		frames->recording->next.frame += run_of(frames, number).count;
+	}
+	return run_of(frames, number);
+}
+
+static const char *name_of(struct frames *frames, const struct site *site,
+			   const struct source_frame *source, bool is_inlined)
+{
+	if (site->role == FRAME_CUT)
 		return "[truncated]";
-	if (frame->is_inlined || !frame->place.binary)
-		return frame->source.function;
+	if (is_inlined || !site->place.binary)
+		return source->function;
 	/*
 	 * Not so in the kernel: an interrupt may come at a function's first byte, whereas the
 	 * padding after a last call still has the caller's name.
 	 */
-	return symbols_name(frames->symbols, step_back(frame->place, frame->role == FRAME_RETURN));
+	return symbols_name(frames->symbols, step_back(site->place, site->role == FRAME_RETURN));
 }
 
 static int64_t binary_id_of(struct frames *frames, struct binary *binary)
@@ -103,11 +131,10 @@ static int64_t binary_id_of(struct frames *frames, struct binary *binary)
 	return *id;
 }
 
-static int64_t symbol_id_of(struct frames *frames, const struct frame *frame)
+static int64_t symbol_id_of(struct frames *frames, struct binary *binary, const char *name)
 {
 	struct recording *recording = frames->recording;
-	int64_t binary_id = binary_id_of(frames, frame->place.binary);
-	const char *name = name_of(frames, frame) ?: "";
+	int64_t binary_id = binary_id_of(frames, binary);
 	byte_vector *key = &frames->symbol_key;
 
 	key->len = 0;
@@ -140,6 +167,26 @@ static void store_binaries(struct frames *frames)
 	}
 }
 
+static void store_frames(struct frames *frames, struct inserter *rows, uint32_t number)
+{
+	static const struct source_frame no_source;
+	const struct site *site = &frames->sites.items[number];
+	struct frame_run run = run_of(frames, number);
+
+	for (uint32_t frame = run.first; frame < run.first + run.count; frame++) {
+		const struct source_frame *source =
+			frames->with_inlines ? &frames->sources.items[frame] : &no_source;
+		bool is_inlined = frame + 1 < run.first + run.count;
+		int64_t symbol_id = symbol_id_of(frames, site->place.binary,
+						 name_of(frames, site, source, is_inlined) ?: "");
+
+		frames->symbols_by_frame[frame] = symbol_id - frames->recording->first.symbol;
+		INSERT(rows, int_cell(symbol_id),
+		       int_cell_if(site->role != FRAME_CUT, site->place.offset),
+		       text_cell(source->file), key_cell(source->line), int_cell(is_inlined));
+	}
+}
+
 void frames_finish(struct frames *frames)
 {
 	struct recording *recording = frames->recording;
@@ -148,17 +195,10 @@ void frames_finish(struct frames *frames)
 
 	frames->symbol_rows = store_inserter(recording->store,
 					     "_symbol (symbol_id, recording_id, binary_id, name)");
-	frames->symbols_by_frame = xcalloc(frames->all.len, sizeof(uint32_t));
-	vector_for_each(frame, &frames->all) {
-		int64_t symbol_id = symbol_id_of(frames, frame);
-
-		frames->symbols_by_frame[frame - frames->all.items] =
-			symbol_id - recording->first.symbol;
-		INSERT(rows, int_cell(symbol_id),
-		       int_cell_if(frame->role != FRAME_CUT, frame->place.offset),
-		       text_cell(frame->source.file), key_cell(frame->source.line),
-		       int_cell(frame->is_inlined));
-	}
+	frames->symbols_by_frame =
+		xcalloc(recording->next.frame - recording->first.frame, sizeof(uint32_t));
+	for (size_t i = 0; i < frames->sites.len; i++)
+		store_frames(frames, rows, i);
 	store_binaries(frames);
 }
 

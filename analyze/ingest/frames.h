@@ -19,7 +19,15 @@ struct frame_run {
 struct frames *frames_new(struct recording *recording, struct symbols *symbols, bool with_inlines);
 void frames_free(struct frames *frames);
 
-struct frame_run frames_at(struct frames *frames, struct place place, enum frame_role role);
+struct frame_query {
+	struct place place;
+	enum frame_role role;
+	struct digest key; /* set by frames_expect() */
+};
+
+/* Call this for many queries before frames_get() for any, so that their cache misses overlap. */
+void frames_expect(const struct frames *frames, struct frame_query *query);
+struct frame_run frames_get(struct frames *frames, const struct frame_query *query);
 
 /* Names all frames, and writes the tables _frame, _symbol and binaries. */
 void frames_finish(struct frames *frames);

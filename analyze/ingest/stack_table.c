@@ -2,7 +2,7 @@
 
 #include "perfdata/note.h"
 
-enum { RECENT_STACKS = 1 << 18, RECENT_BITS = 16 };
+enum { RECENT_STACKS = 1 << 18, RECENT_BITS = 13 };
 
 /* A newcomer takes the place of the raw stack that was there, so their memory is bounded. */
 struct recent_stack {
@@ -12,23 +12,35 @@ struct recent_stack {
 
 /* Spares the search of the space and of the frames for an address that was just seen. */
 struct recent_address {
-	uint64_t address, tag;
+	uint64_t address, tag; /* no address has the tag 0 */
 	uint64_t base; /* the address less its offset in the binary */
 	struct frame_run run;
 };
 
-struct recent {
-	struct recent_stack stacks[RECENT_STACKS];
-	struct recent_address addresses[1 << RECENT_BITS];
+struct open_query {
+	struct frame_query query;
+	size_t run; /* where in `runs` the answer goes */
+	uint64_t address, tag;
+};
+
+/* A stack of the current call that is not among the recent ones. */
+struct fresh_stack {
+	size_t index; /* among those of the call */
+	size_t first_run, end_run; /* the ip's, which may be empty, then the chain's */
+	struct frame_list list;
 };
 
 struct stack_table {
 	struct code_map *code;
 	struct frames *frames;
 	struct stack_rows *rows;
-	struct recent *recent;
+	struct recent_stack *recent_stacks;
+	struct recent_address recent_addresses[1 << RECENT_BITS];
+
 	uint64_t space_serial; /* of the stack being taken apart */
-	VECTOR(uint32_t) ids; /* the frame lists of the new stacks of one call, back to back */
+	VECTOR(struct frame_run) runs;
+	VECTOR(struct open_query) queries;
+	VECTOR(uint32_t) lists; /* back to back */
 };
 
 struct stack_table *stack_table_new(struct recording *recording, struct code_map *code,
@@ -39,7 +51,7 @@ struct stack_table *stack_table_new(struct recording *recording, struct code_map
 	stacks->code = code;
 	stacks->frames = frames;
 	stacks->rows = stack_rows_new(recording);
-	stacks->recent = xalloc_table(sizeof(*stacks->recent));
+	stacks->recent_stacks = xalloc_table(RECENT_STACKS * sizeof(struct recent_stack));
 	return stacks;
 }
 
@@ -48,8 +60,10 @@ void stack_table_free(struct stack_table *stacks)
 	if (!stacks)
 		return;
 	stack_rows_free(stacks->rows);
-	free_table(stacks->recent, sizeof(*stacks->recent));
-	vector_release(&stacks->ids);
+	free_table(stacks->recent_stacks, RECENT_STACKS * sizeof(struct recent_stack));
+	vector_release(&stacks->runs);
+	vector_release(&stacks->queries);
+	vector_release(&stacks->lists);
 	free(stacks);
 }
 
@@ -66,36 +80,56 @@ static unsigned int cpumode_after(uint64_t marker)
 	}
 }
 
-static inline void add_run(struct stack_table *stacks, struct frame_run run)
+static struct recent_address *address_slot(struct stack_table *stacks, uint64_t address,
+					   uint64_t tag)
 {
-	for (uint32_t i = 0; i < run.count; i++)
-		vector_add(&stacks->ids, run.first + i);
+	return &stacks->recent_addresses[(address + (tag << 32)) * 0x9e3779b97f4a7c15 >>
+					 (64 - RECENT_BITS)];
 }
 
-/* The result is good until the next call. */
-static inline const struct recent_address *look_up(struct stack_table *stacks,
-						   const struct raw_stack *raw,
-						   unsigned int cpumode, uint64_t address,
-						   bool is_return)
+static void add_query(struct stack_table *stacks, struct open_query open)
+{
+	open.run = stacks->runs.len;
+	frames_expect(stacks->frames, &open.query);
+	vector_add(&stacks->queries, open);
+	vector_add(&stacks->runs, (struct frame_run){ 0 });
+}
+
+/* Returns the address less its offset in the binary. */
+static inline uint64_t add_address(struct stack_table *stacks, const struct raw_stack *raw,
+				   unsigned int cpumode, uint64_t address, bool is_return)
 {
 	bool in_kernel = cpumode == PERF_RECORD_MISC_KERNEL;
 	uint64_t version = in_kernel ? stacks->code->nr_kernel_changes : stacks->space_serial;
-	uint64_t tag = version << 4 | cpumode << 1 | is_return;
-	struct recent_address *recent =
-		&stacks->recent->addresses[(address + (tag << 32)) * 0x9e3779b97f4a7c15 >>
-					   (64 - RECENT_BITS)];
+	uint64_t tag = (version + 1) << 4 | cpumode << 1 | is_return;
+	const struct recent_address *recent = address_slot(stacks, address, tag);
 
-	if (recent->address == address && recent->tag == tag && recent->run.count)
-		return recent;
+	if (recent->address == address && recent->tag == tag) {
+		vector_add(&stacks->runs, recent->run);
+		return recent->base;
+	}
 
 	struct place place = code_map_find(stacks->code, raw->space, cpumode, address);
 	enum frame_role role = !is_return ? FRAME_EXACT :
 			       in_kernel  ? FRAME_KERNEL_RETURN :
 					    FRAME_RETURN;
 
-	*recent = (struct recent_address){ address, tag, address - place.offset,
-					   frames_at(stacks->frames, place, role) };
-	return recent;
+	add_query(stacks, (struct open_query){ .query = { .place = place, .role = role },
+					       .address = address,
+					       .tag = tag });
+	return address - place.offset;
+}
+
+static void answer_queries(struct stack_table *stacks)
+{
+	vector_for_each(open, &stacks->queries) {
+		struct frame_run run = frames_get(stacks->frames, &open->query);
+
+		stacks->runs.items[open->run] = run;
+		*address_slot(stacks, open->address, open->tag) =
+			(struct recent_address){ open->address, open->tag,
+						 open->address - open->query.place.offset, run };
+	}
 }
 
 static bool is_marker(uint64_t entry)
@@ -111,7 +145,7 @@ static void add_chain(struct stack_table *stacks, const struct raw_stack *raw)
 
 	for (; entry < end; entry++) {
 		if (!is_marker(*entry)) {
-			add_run(stacks, look_up(stacks, raw, cpumode, *entry, is_return)->run);
+			add_address(stacks, raw, cpumode, *entry, is_return);
 			is_return = true;
 			continue;
 		}
@@ -119,36 +153,40 @@ static void add_chain(struct stack_table *stacks, const struct raw_stack *raw)
 		bool leads_nowhere = entry + 1 == end || is_marker(entry[1]);
 
 		if (*entry == CONTEXT_CUT && is_return && leads_nowhere)
-			add_run(stacks, frames_at(stacks->frames, (struct place){ 0 }, FRAME_CUT));
+			add_query(stacks, (struct open_query){ .query.role = FRAME_CUT });
 		cpumode = cpumode_after(*entry);
 		is_return = false;
 	}
 }
 
-/* Appends the stack's frame list to `ids`, and returns its length: 0 if there are no frames. */
-static size_t take_apart(struct stack_table *stacks, const struct raw_stack *raw,
-			 struct stack *stack)
+static struct stack take_apart(struct stack_table *stacks, const struct raw_stack *raw,
+			       struct fresh_stack *fresh)
 {
-	size_t start = stacks->ids.len;
-	struct frame_run at_ip = { 0 };
+	struct stack stack = { .frame = NO_FRAME, .number = NO_STACK };
 
 	stacks->space_serial = space_serial(raw->space);
-	*stack = (struct stack){ .frame = NO_FRAME, .number = NO_STACK };
-	if (raw->has_ip) {
-		const struct recent_address *ip =
-			look_up(stacks, raw, raw->cpumode, raw->ip, false);
-
-		at_ip = ip->run;
-		stack->frame = at_ip.first + at_ip.count - 1;
-		stack->ip_base = ip->base;
-	}
-	vector_add(&stacks->ids, stack->frame);
+	fresh->first_run = stacks->runs.len;
+	if (raw->has_ip)
+		stack.ip_base = add_address(stacks, raw, raw->cpumode, raw->ip, false);
+	else
+		vector_add(&stacks->runs, (struct frame_run){ 0 });
 	add_chain(stacks, raw);
-	if (stacks->ids.len == start + 1)
-		add_run(stacks, at_ip);
-	if (stacks->ids.len == start + 1)
-		stacks->ids.len = start;
-	return stacks->ids.len - start;
+	fresh->end_run = stacks->runs.len;
+	return stack;
+}
+
+/* Appends the frame list to `lists`. A stack without a chain consists of its ip. */
+static void add_list(struct stack_table *stacks, struct fresh_stack *fresh)
+{
+	const struct frame_run *at_ip = &stacks->runs.items[fresh->first_run];
+	const struct frame_run *end = &stacks->runs.items[fresh->end_run];
+	size_t start = stacks->lists.len;
+
+	vector_add(&stacks->lists, at_ip->count ? at_ip->first + at_ip->count - 1 : NO_FRAME);
+	for (const struct frame_run *run = at_ip + (at_ip + 1 < end); run < end; run++)
+		for (uint32_t i = 0; i < run->count; i++)
+			vector_add(&stacks->lists, run->first + i);
+	fresh->list.len = stacks->lists.len - start;
 }
 
 static struct digest key_of(const struct stack_table *stacks, const struct raw_stack *raw)
@@ -162,9 +200,29 @@ static struct digest key_of(const struct stack_table *stacks, const struct raw_s
 	return key;
 }
 
-static struct recent_stack *slot_of(const struct stack_table *stacks, struct digest key)
+static struct recent_stack *stack_slot(const struct stack_table *stacks, struct digest key)
 {
-	return &stacks->recent->stacks[(key.low + (key.high >> 4)) % RECENT_STACKS];
+	return &stacks->recent_stacks[(key.low + (key.high >> 4)) % RECENT_STACKS];
+}
+
+static void find_rows(struct stack_table *stacks, struct fresh_stack *fresh, size_t count,
+		      struct stack *results)
+{
+	answer_queries(stacks);
+	for (size_t i = 0; i < count; i++)
+		add_list(stacks, &fresh[i]);
+	for (size_t i = 0, start = 0; i < count; start += fresh[i++].list.len) {
+		fresh[i].list.frames = stacks->lists.items + start;
+		if (fresh[i].list.len > 1)
+			stack_rows_expect(stacks->rows, &fresh[i].list);
+	}
+	for (size_t i = 0; i < count; i++) {
+		results[fresh[i].index].frame = fresh[i].list.frames[0];
+		if (fresh[i].list.len > 1)
+			results[fresh[i].index].number =
+				stack_rows_get(stacks->rows, &fresh[i].list);
+	}
+	stacks->runs.len = stacks->queries.len = stacks->lists.len = 0;
 }
 
 /* Each loop has the memory fetched that the next one needs. */
@@ -172,36 +230,27 @@ void stack_table_get(struct stack_table *stacks, const struct raw_stack *raws, s
 		     struct stack *results)
 {
 	struct digest keys[STACKS_AT_ONCE];
-	struct {
-		size_t index;
-		struct frame_list list;
-	} fresh[STACKS_AT_ONCE];
+	struct fresh_stack fresh[STACKS_AT_ONCE];
 	size_t nr_fresh = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		keys[i] = key_of(stacks, &raws[i]);
-		__builtin_prefetch(slot_of(stacks, keys[i]));
+		__builtin_prefetch(stack_slot(stacks, keys[i]));
 	}
-	stacks->ids.len = 0;
 	for (size_t i = 0; i < count; i++) {
-		const struct recent_stack *recent = slot_of(stacks, keys[i]);
+		const struct recent_stack *recent = stack_slot(stacks, keys[i]);
 
 		if (recent->key.low == keys[i].low && recent->key.high == keys[i].high) {
 			results[i] = recent->stack;
-			continue;
+		} else {
+			fresh[nr_fresh].index = i;
+			results[i] = take_apart(stacks, &raws[i], &fresh[nr_fresh++]);
 		}
-		fresh[nr_fresh].index = i;
-		fresh[nr_fresh].list.len = take_apart(stacks, &raws[i], &results[i]);
-		nr_fresh += fresh[nr_fresh].list.len > 0;
 	}
-	for (size_t k = 0, start = 0; k < nr_fresh; start += fresh[k++].list.len) {
-		fresh[k].list.frames = stacks->ids.items + start;
-		stack_rows_expect(stacks->rows, &fresh[k].list);
-	}
+	find_rows(stacks, fresh, nr_fresh, results);
 	for (size_t k = 0; k < nr_fresh; k++) {
 		size_t i = fresh[k].index;
 
-		results[i].number = stack_rows_get(stacks->rows, &fresh[k].list);
-		*slot_of(stacks, keys[i]) = (struct recent_stack){ keys[i], results[i] };
+		*stack_slot(stacks, keys[i]) = (struct recent_stack){ keys[i], results[i] };
 	}
 }
