@@ -142,7 +142,8 @@ static int open_events(struct recorder *recorder, struct error *err)
 
 	for (size_t i = 0; i < ARRAY_SIZE(spare); i++)
 		spare[i] = fcntl(recorder->sampler.epoll_fd, F_DUPFD_CLOEXEC, 0);
-	result = sampler_open(&recorder->sampler, session, err) < 0 ? -1 : join_meters(session, err);
+	result =
+		sampler_open(&recorder->sampler, session, err) < 0 ? -1 : join_meters(session, err);
 	for (size_t i = 0; i < ARRAY_SIZE(spare); i++)
 		auto_close(&spare[i]);
 	return result;

@@ -166,9 +166,10 @@ static void describe_bpf_program(struct writer *writer, int fd)
 void kernel_describe(const struct kernel_text *text, struct session *session)
 {
 	if (!text->start) {
-		diagnose(&session->diagnostics, "kernel_addresses_hidden", AFFECTS_SYMBOLS, 1,
-			 "the kernel hides its addresses, so its functions may have no names; run with "
-			 "CAP_SYSLOG, and kernel.kptr_restrict below 2");
+		diagnose(
+			&session->diagnostics, "kernel_addresses_hidden", AFFECTS_SYMBOLS, 1,
+			"the kernel hides its addresses, so its functions may have no names; run with "
+			"CAP_SYSLOG, and kernel.kptr_restrict below 2");
 		return;
 	}
 

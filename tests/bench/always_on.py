@@ -1,6 +1,6 @@
 """Checks that a long rotated recording sums to cpu.stat, in flat memory and descriptors.
 
-usage, as root and after `make test-programs`:
+usage, as root on an otherwise idle machine, after `make test-programs`:
     PYTHONPATH=tests python3 -B tests/bench/always_on.py [SECONDS]     (default 180)
 """
 import os
@@ -16,10 +16,10 @@ TOLERANCE = 0.02
 MOST_MEMORY_GROWTH = 0.1
 
 
-def growth(values):
-    """From the peak of the first third, by when every buffer has been used, to that of the last."""
+def growth(values, summary=max):
+    """From the first third, by when every buffer has been used, to the last."""
     third = len(values) // 3
-    return max(values[:third]), max(values[-third:])
+    return max(values[:third]), summary(values[-third:])
 
 
 def main(seconds="180"):
@@ -35,12 +35,15 @@ def main(seconds="180"):
 
     memory = growth([each.resident_kib for each in run.footprints])
     descriptors = growth([each.descriptors for each in run.footprints])
+    # These come and go with the host's other processes; a leak would raise their floor.
+    held = growth([each.collectors_descriptors for each in run.footprints], min)
     checks = {
         f"jobs named: {run.named_jobs} of {jobs}": run.named_jobs == jobs,
         f"records lost: {run.lost}": not run.lost,
         "resident KiB, early and late: %d, %d" % memory:
             memory[1] <= memory[0] * (1 + MOST_MEMORY_GROWTH),
         "descriptors, early and late: %d, %d" % descriptors: descriptors[1] <= descriptors[0],
+        "the collector's, early peak and late floor: %d, %d" % held: held[1] <= held[0],
     }
     print(f"cpu.stat: {run.billed_ns / 1e9:.3f} s over {len(run.footprints)} files; "
           f"up to {run.stolen_ns / 1e9:.2f} s were stolen by the hypervisor")

@@ -11,7 +11,7 @@ import pytest
 from support.programs import CGANALYZE, CGREC, WORKLOADS, Database, cgrec, load, run
 from support.recording import (ACT, WITH_TRACEFS, alone_on, background, perf,
                                perf_samples_by_cgroup, recording, samples_by_cgroup, share_in,
-                               wait_for, watch_steal)
+                               wait_for, watch_steal, while_it_runs)
 
 pytestmark = pytest.mark.privileged
 PLAIN = ["--no-counters", "--no-keep-files"]
@@ -88,7 +88,7 @@ def test_threads_that_were_there_keep_their_names(cgroup):
         threading.Thread(target=spin).start()"""
     with background(*cgroup.command(sys.executable, "-c", script)) as target:
         wait_for(Path("up").exists)
-        cgrec(*PLAIN, "-a", "--duration", 0.5)
+        cgrec(*PLAIN, "-a", *while_it_runs(cgroup))
     rows = load("perf.data").rows("""SELECT DISTINCT comm, dso IS NULL FROM samples
                                      WHERE pid = ? AND tid != pid""", target.pid)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.programs import CGREC, ROOT, load, run
-from support.recording import ACT, WITH_TRACEFS, background, perf, share_in, wait_for
+from support.recording import ACT, WITH_TRACEFS, background, perf, share_in, wait_for, while_it_runs
 
 pytestmark = pytest.mark.privileged
 NOBODY, STRANGER = 65534, 65533
@@ -46,13 +46,14 @@ def record(capabilities, *options, prefix=(), status=0):
 
 @pytest.fixture
 def stranger(cgroup):
-    """Another user's busy process, whose program only it can see."""
+    """Another user's busy process. Only it can see its program, which is mapped like a library."""
+    loader = re.search(r"^\s*(/\S*/ld-\S+)", run("ldd", "act").stdout, re.M)[1]
     Path("private").mkdir()
     script = f'mount -t tmpfs none private; install -m 700 -o {STRANGER} act private; exec "$@"'
     with background(*cgroup.command("unshare", "-m", "sh", "-c", script, "-", *as_user(STRANGER),
-                                    "private/act", "spin", 60000)) as process:
-        wait_for(lambda: Path(f"/proc/{process.pid}/comm").read_text() == "act\n")
-        yield process
+                                    loader, "private/act", "ready", "up", "spin", 60000)) as busy:
+        wait_for(Path("up").exists)
+        yield busy
 
 
 def test_ones_own_command_needs_nothing_not_even_locked_memory():
@@ -80,8 +81,8 @@ def test_a_refusal_names_the_capability_that_ends_it(others, needed, options):
     assert load("perf.data").value("SELECT complete FROM recordings")
 
 
-def test_a_strangers_process_takes_either_of_two(stranger):
-    words = ["-p", stranger.pid, "--duration", 0.3]
+def test_a_strangers_process_takes_either_of_two(cgroup, stranger):
+    words = ["-p", stranger.pid, *while_it_runs(cgroup)]
 
     assert "CAP_PERFMON" in record("", *words, status=1)
     for capability in ("perfmon", "sys_ptrace"):
@@ -113,17 +114,18 @@ def test_the_kernels_addresses_take_syslog(granted):
     ("sys_ptrace", False, False),
     ("dac_read_search", False, False),
     ("sys_ptrace dac_read_search", False, True),
+    ("sys_ptrace dac_read_search", True, False),
     ("sys_ptrace dac_read_search checkpoint_restore", True, True),
 ])
 def test_keeping_a_strangers_program(cgroup, stranger, granted, deleted, is_kept):
     if deleted:
         os.unlink(f"/proc/{stranger.pid}/cwd/private/act")
-    messages = record(f"perfmon {granted}", "-G", cgroup.path, "--duration", 0.5)
+    messages = record(f"perfmon {granted}", "-G", cgroup.path, *while_it_runs(cgroup))
     stranger.kill()
     os.unlink("act")
 
     assert (share_in(load("perf.data"), "spin", cgroup.path) > 0.5) == is_kept
-    assert ("CAP_SYS_PTRACE" not in messages) == is_kept
+    assert ("was not kept" not in messages) == is_kept
 
 
 @pytest.mark.parametrize("granted, niceness", [("", 0), ("sys_nice", -20)])
@@ -141,8 +143,8 @@ def unit_setting(name):
 def test_the_units_command_works_with_the_units_capabilities(cgroup, stranger):
     names = [name.removeprefix("CAP_").lower() for name in unit_setting("CapabilityBoundingSet")]
     run("setpriv", "--no-new-privs", "--bounding-set=-all,+" + ",+".join(names), CGREC,
-        *unit_setting("ExecStart")[1:], "-o", "perf.data", "--duration", 0.5, "--off-cpu",
-        "--waits")
+        *unit_setting("ExecStart")[1:], "-o", "perf.data", "--off-cpu", "--waits",
+        *while_it_runs(cgroup))
     stranger.kill()
     os.unlink("act")
     db = load(*Path().glob("perf.data.*"))

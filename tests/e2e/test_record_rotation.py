@@ -102,6 +102,7 @@ def test_memory_and_descriptors_stay_flat_under_churn(cgroup, monkeypatch):
         first, *_, last = [after_churn() for _ in range(4)]
 
     assert last.descriptors <= first.descriptors
+    assert last.collectors_descriptors <= first.collectors_descriptors
     assert last.resident_kib < first.resident_kib + 5000
 
 

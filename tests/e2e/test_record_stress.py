@@ -10,7 +10,7 @@ import pytest
 
 from support.programs import CGREC, cgrec, load, run
 from support.recording import (ACT, WITH_TRACEFS, background, perf, perf_samples_by_cgroup,
-                               recording, samples_by_cgroup, share_in, wait_for)
+                               recording, samples_by_cgroup, share_in, wait_for, while_it_runs)
 
 pytestmark = pytest.mark.privileged
 PLAIN = ["--no-counters", "--no-keep-files"]
@@ -154,8 +154,9 @@ def test_a_killed_recorder_leaves_all_but_the_last_interval(cgroup, extra):
 def test_a_full_disk_ends_the_recording_and_spares_what_is_written(cgroup):
     Path("disk").mkdir()
     script = 'mount -t tmpfs -o size=1m none disk; "$@"; status=$?; cp disk/* .; exit $status'
-    result = run("unshare", "-m", "sh", "-c", script, "-", CGREC, "-o", "disk/perf.data", "-F", 5000,
-                 "--interval", 20, "--", ACT, "enter", cgroup.dir, "spin", 600000, status=1)
+    result = run("unshare", "-m", "sh", "-c", script, "-", CGREC, "-o", "disk/perf.data",
+                 "-F", 5000, "--interval", 20, "--", ACT, "enter", cgroup.dir, "spin", 600000,
+                 status=1)
     db = load("perf.data")
 
     assert "No space left on device" in result.stderr
@@ -182,7 +183,7 @@ def test_a_soft_descriptor_limit_is_raised_and_a_hard_one_explained():
 
 def test_the_fewest_descriptors_that_do_for_the_events_do_for_the_names(cgroup):
     def starts_with(limit):
-        return not run("prlimit", f"--nofile={limit}", CGREC, *PLAIN, "-a", "--duration", 0.3,
+        return not run("prlimit", f"--nofile={limit}", CGREC, *PLAIN, "-a", *while_it_runs(cgroup),
                        status=None).returncode
 
     with background(ACT, "enter", cgroup.dir, "ready", "up", "spin", 60000):

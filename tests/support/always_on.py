@@ -11,9 +11,9 @@ JOBS_AT_A_TIME = 2
 
 @dataclass
 class Footprint:
-    """Of cgrec and its collector together."""
-    resident_kib: int
+    resident_kib: int  # of cgrec and its collector together
     descriptors: int
+    collectors_descriptors: int  # it holds files open for as long as any container maps them
 
 
 @dataclass
@@ -35,8 +35,8 @@ def footprint(pid):
     pids = [pid, *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
     pages = sum(int(Path(f"/proc/{each}/statm").read_text().split()[1]) for each in pids)
     # The least of several looks leaves out what is open for a moment.
-    descriptors = sum(min(len(os.listdir(f"/proc/{each}/fd")) for _ in range(100)) for each in pids)
-    return Footprint(pages * os.sysconf("SC_PAGESIZE") // 1024, descriptors)
+    descriptors = [min(len(os.listdir(f"/proc/{each}/fd")) for _ in range(100)) for each in pids]
+    return Footprint(pages * os.sysconf("SC_PAGESIZE") // 1024, *descriptors)
 
 
 def record_churn(cgroup, jobs, job_ms, rotate_seconds):

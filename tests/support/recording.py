@@ -21,6 +21,13 @@ def alone_on(cpu):
     return ["taskset", "-c", cpu, "nice", "-n", -15]
 
 
+def while_it_runs(cgroup):
+    """A command that ends once the cgroup has had another 200 ms, however busy the machine is."""
+    script = """read -r _ start < "$0"
+        while read -r _ now < "$0" && [ $((now - start)) -lt 200000 ]; do sleep 0.05; done"""
+    return ["--", "sh", "-c", script, cgroup.dir / "cpu.stat"]
+
+
 def watch_steal(cpu):
     """Returns a function: the most nanoseconds that the hypervisor has withheld since now.
 
