@@ -44,12 +44,10 @@ struct options {
 	uint64_t keep; /* 0: all */
 	uint64_t interval_ns;
 
-	bool no_counters;
+	bool no_counters, off_cpu, waits;
 	char *counters; /* NULL: the default */
 	char *bpf_counter_events; /* NULL: not given; "" selects none */
-	bool off_cpu;
 	uint64_t off_cpu_threshold_ns;
-	bool waits;
 
 	const char *host_root; /* NULL: not given */
 	bool no_keep_files;
