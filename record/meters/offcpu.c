@@ -82,7 +82,11 @@ static void offcpu_sample(struct addon *addon, const struct sample *sample)
 	/* Raw data is not aligned. */
 	memcpy(&message, sample->raw, MIN(sample->raw_size, sizeof(message)));
 	if (!message.key.generation) {
-		write_sleep(offcpu, &message, message.sum.length_ns, message.sum.end_ns);
+		/* One that ended while its file was being closed must not make the file longer. */
+		uint64_t latest_ns = offcpu->session->file_ends ? offcpu->flush_ns : UINT64_MAX;
+
+		write_sleep(offcpu, &message, message.sum.length_ns,
+			    MIN(message.sum.end_ns, latest_ns));
 		return;
 	}
 
@@ -151,13 +155,13 @@ static int offcpu_flush(struct addon *addon, uint64_t start_ns, uint64_t end_ns,
 	generation_t ending = bpf->bss->generation, next = offcpu->end_ns ? 0 : ending + 1;
 
 	(void)start_ns;
+	offcpu->flush_ns = end_ns;
 	if (session->file_ends && visit_sleepers(offcpu, bpf->links.cut_sleeps, end_ns, err) < 0)
 		return -1;
 	bpf->bss->generation = next;
 	if (bpf_run_on_cpus(bpf->progs.sleep_barrier, &session->online_cpus, 0, err) < 0)
 		return -1;
 	session_drain(session);
-	offcpu->flush_ns = end_ns;
 	if (bpf_take_sums(bpf->maps.sums, next, write_sum, offcpu, err) < 0)
 		return -1;
 	forget(&offcpu->first_sleeps[ending % 2]);
