@@ -190,7 +190,7 @@ class TestWaits:
         # The victim needs further turns to see that its time is up, and to exit.
         assert_near("running and waiting", total + counted(db)[cpu.path("victim")], 1500 * MS, 0.05,
                     extra=150 * MS)
-        assert max(bystander, key=bystander.get) == "self"
+        assert bystander["self"] > 1.5 * counted(db)[cpu.path("bystander")], "two wait for one"
 
     @pytest.mark.parametrize("name", ["alone", "beside"])
     def test_quota_waits_match_the_throttled_time(self, scenario, name):
