@@ -34,7 +34,7 @@ struct executable {
 	struct build_id id;
 	enum state state;
 	int fd;
-	bool denied; /* a look for it lacked the privilege */
+	const char *denial; /* why a look for it was refused, or NULL */
 	bool wanted, noted;
 	const void *last_user;
 	unsigned int unused_sweeps;
@@ -126,7 +126,11 @@ static void consider(struct executables *executables, struct executable *file, i
 	AUTO_CLOSE int fd = candidate;
 
 	if (fd < 0) {
-		file->denied |= source == THE_PROCESS && errno == EACCES;
+		if (source == THE_PROCESS && errno == EACCES)
+			file->denial = "reading another user's files takes CAP_SYS_PTRACE and "
+				       "CAP_DAC_READ_SEARCH";
+		else if (source == THE_PROCESS && errno == EPERM)
+			file->denial = "opening a deleted library takes CAP_CHECKPOINT_RESTORE";
 		return;
 	}
 	if (file->identity.inode ? !has_inode(fd, &file->identity, source == THE_PROCESS) :
@@ -192,10 +196,7 @@ static void report_if_missed(struct executables *executables, const struct execu
 	if (file->state == MISSING && file->wanted && executables->keeper)
 		diagnose(executables->diagnostics, "executables_missed", AFFECTS_SYMBOLS, 1,
 			 "%s was not kept: %s; pass a copy with `cganalyze load --symfs`",
-			 file->path,
-			 file->denied ? "reading another user's files takes CAP_SYS_PTRACE and "
-					"CAP_DAC_READ_SEARCH" :
-					"it was gone before it could be opened");
+			 file->path, file->denial ?: "it was gone before it could be opened");
 }
 
 void executables_sweep(struct executables *executables)

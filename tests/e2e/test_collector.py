@@ -105,6 +105,17 @@ def test_a_program_that_ran_before_the_recording_and_was_deleted(cgroup):
     assert_named(load("perf.data"), at_least=10)
 
 
+def test_a_deleted_library_takes_a_capability(home):
+    library = build("lib.so", "-shared", "-fPIC")
+    command = ["sh", "-ec", 'cp "$0" gone.so; exec 3< gone.so; rm gone.so; '
+               'LD_PRELOAD=/proc/self/fd/3 "$1" 300', library, build("plain")]
+    result = run("setpriv", "--bounding-set=-sys_admin,-checkpoint_restore", CGREC,
+                 "--no-counters", "-e", "cpu-clock", "--", *command)
+    assert "CAP_CHECKPOINT_RESTORE" in result.stderr and kept(home) == []
+    record("--", *command)
+    assert cached(home, library).read_bytes() == library.read_bytes()
+
+
 def test_a_child_keeps_what_it_inherited():
     record("--", *contained('cp "$1" app/server; app/server 300 fork | cat', ENCODER))
     assert_named(load("perf.data"))
