@@ -39,23 +39,29 @@ char *pmu_with_event(const char *pmus, const char *name)
 	return xstrdup(basename(dirname(dirname(found.gl_pathv[0]))));
 }
 
+static bool is_config_word(const char *name)
+{
+	return text_equal(name, "config") || text_equal(name, "config1") ||
+	       text_equal(name, "config2");
+}
+
 static __u64 *config_word(struct perf_event_attr *attr, const char *name)
 {
 	if (text_equal(name, "config"))
 		return &attr->config;
-	if (text_equal(name, "config1"))
-		return &attr->config1;
-	return text_equal(name, "config2") ? &attr->config2 : NULL;
+	return text_equal(name, "config1") ? &attr->config1 : &attr->config2;
 }
 
 /* A format such as "config:0-7,32-35" spreads a value over those bits, lowest first. */
 static int apply_format(struct perf_event_attr *attr, const char *term, char *format,
 			uint64_t value, struct error *err)
 {
-	__u64 *word = config_word(attr, strsep(&format, ":"));
+	const char *name = strsep(&format, ":");
+	__u64 *word = config_word(attr, name);
 	SCOPED(vector_release) cpu_list bits = { 0 };
 
-	if (!word || !format || !cpus_parse(&bits, format) || bits.items[bits.len - 1] > 63)
+	if (!is_config_word(name) || !format || !cpus_parse(&bits, format) ||
+	    bits.items[bits.len - 1] > 63)
 		return fail_usage(err, "'%s' lies outside config, config1 and config2", term);
 	vector_for_each(bit, &bits) {
 		*word = (*word & ~(1ULL << *bit)) | (value & 1) << *bit;
@@ -68,10 +74,9 @@ static int apply_format(struct perf_event_attr *attr, const char *term, char *fo
 static bool apply_common_term(struct event *event, const char *term, uint64_t value)
 {
 	struct perf_event_attr *attr = &event->attr;
-	__u64 *word = config_word(attr, term);
 
-	if (word) {
-		*word = value;
+	if (is_config_word(term)) {
+		*config_word(attr, term) = value;
 	} else if (text_equal(term, "period") || text_equal(term, "freq")) {
 		attr->freq = text_equal(term, "freq");
 		attr->sample_period = value;
