@@ -135,12 +135,13 @@ static int read_records(struct stages *stages, struct error *err)
 
 static void settle_losses(struct recording *recording, const struct losses *losses)
 {
-	uint64_t for_lack_of_room = MAX(losses->in_rings, losses->at_close);
+	uint64_t dropped = MAX(losses->in_rings, losses->at_close);
 
-	recording->lost_records = for_lack_of_room + losses->in_hardware;
-	diagnose(
-		&recording->diagnostics, "lost_records", AFFECTS_ALL, for_lack_of_room,
-		"the kernel dropped these records because a ring was full; record with a larger -m or a lower -F");
+	recording->lost_records = dropped + losses->in_hardware;
+	diagnose(&recording->diagnostics, "lost_records", AFFECTS_ALL, dropped,
+		 "the kernel dropped these records%s a lower -F",
+		 losses->in_rings ? " because a ring was full; record with a larger -m or" :
+				    ", though it reported no full ring; record with");
 	diagnose(&recording->diagnostics, "lost_samples", AFFECTS_SAMPLES, losses->in_hardware,
 		 "the hardware dropped these samples; sample fewer precise events at a time");
 }

@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import mean
 
 from bench.measure import compare, cost, in_turn, own_cgroup, row, seconds, spread
-from support.programs import CGREC, WORKLOADS, load, run
+from support.programs import CGREC, WORKLOADS, Database, load, run
 from support.recording import background
 
 OURS = (CGREC, "-a")
@@ -24,18 +24,21 @@ def recorded():
 
 
 def losses():
-    def percent_lost(recorder, hertz):
+    """The kernel also gives up a few samples that no recorder could have had."""
+    def record(recorder, hertz):
         with own_cgroup() as parent:
             run(*fresh(*recorder), "-F", hertz, "--", WORKLOADS / "tenants", parent.dir / "a",
                 200, 4)
         samples, lost = recorded()
-        return 100 * lost / (samples + lost)
+        return 100 * lost / (samples + lost), Database().value(
+            "SELECT count(*) FROM diagnostics WHERE detail LIKE '%a ring was full%'")
 
     for hertz in 10_000, 25_000:
-        sides = in_turn(lambda: percent_lost(OURS, hertz), lambda: percent_lost(PEER, hertz),
-                        times=10)
-        row(f"samples lost at {hertz:,} Hz with 200 busy tenants, ten runs; `perf record`",
-            *(spread(side, "%") for side in sides))
+        sides = in_turn(lambda: record(OURS, hertz), lambda: record(PEER, hertz), times=10)
+        row(f"samples lost at {hertz:,} Hz with 200 busy tenants; `perf record`",
+            *(spread([percent for percent, _ in side], "%") for side in sides))
+        row("of those ten runs, with a full ring",
+            *(str(sum(was_full for _, was_full in side)) for side in sides))
 
 
 def own_cpu():

@@ -1,7 +1,10 @@
 """The docs must name what there is, and nothing else."""
 import re
+import shlex
+import shutil
 
-from support.programs import ROOT, TESTDATA, load
+from support.programs import CGANALYZE, ROOT, TESTDATA, load
+from support.terminal import Terminal
 
 CGROUP = "`cgroup_key`, `cgroup_id`, `cgroup`, `cgroup_label`"
 
@@ -34,3 +37,13 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
              for page in [ROOT / "README.md", *pages]}
     assert [link for found in links.values() for link in found if not link.exists()] == []
     assert set(pages) <= links[ROOT / "README.md"]
+
+
+def test_the_output_in_the_readme_is_real():
+    shutil.copy(TESTDATA / "cganalyze-v1.db", "perf.db")
+    session = re.search(r"```console\n(.*?)```", (ROOT / "README.md").read_text(), flags=re.S)[1]
+    examples = re.findall(r"^\$ cganalyze (.*)\n((?:[^$].*\n)+)", session, flags=re.M)
+    assert len(examples) == session.count("$ ") > 0
+    for arguments, output in examples:
+        with Terminal(CGANALYZE, *shlex.split(arguments), columns=100, NO_COLOR="1") as terminal:
+            assert re.sub(r"(?m)^cganalyze: .*\n", "", terminal.rest()) == output
