@@ -20,7 +20,7 @@ static const struct {
 	const char *name, *sql;
 } tables[] = {
 	{ "recordings",
-	  "SELECT recording_id, file, r.hostname, kernel, cpus, complete, lost_records,"
+	  "SELECT recording_id, file, r.hostname, kernel, cpus, complete,"
 	  "  (r.start_unix_ns - offset_ns) / 1000000 "
 	  "FROM selected_recordings AS r JOIN recordings USING (recording_id) ORDER BY 1" },
 	{ "filters", "SELECT * FROM (VALUES ('--recording', :recording || ''), ('--event', :event),"

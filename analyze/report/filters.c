@@ -85,6 +85,9 @@ int filters_stage(struct filters *filters, sqlite3 *db, const char *sql, struct 
 {
 	AUTO_FREE char *statements = query_staging(sql, &filters->staged);
 
+	/* Joins look rows up at random, so keep up to 256 MiB of them in memory. */
+	if (database_run(db, "PRAGMA temp.cache_size = -262144", err) < 0)
+		return -1;
 	for (const char *next = statements; *next;) {
 		AUTO(sqlite3_finalize) sqlite3_stmt *statement = NULL;
 
@@ -222,7 +225,7 @@ static int check_cgroups(struct filters *filters, sqlite3 *db, struct error *err
 		"  printf('no cgroup matches %s; %s',"
 		"    coalesce(quote(:cgroup || '') || iif(:cgroup || :cgroup_glob IS NULL, NULL,"
 		"      ' and ' || quote(:cgroup_glob)), quote(coalesce(:cgroup, :cgroup_glob))),"
-		"    coalesce('did you mean ' || min(path) FILTER (WHERE instr(lower(path || ' ' || label),"
+		"    coalesce('did you mean ' || min(label) FILTER (WHERE instr(lower(path || ' ' || label),"
 		"      lower(trim(coalesce(:cgroup, :cgroup_glob), '/*')))) || '?',"
 		"      '''cganalyze report tree'' shows those that ran'))) "
 		"FROM cgroups WHERE recording_id = coalesce(:recording, recording_id)",

@@ -180,6 +180,16 @@ static bool shows_main_event(const struct report *report)
 	       (!report->layout.columns.len || layout_column(&report->layout, "event"));
 }
 
+/* With any LIMIT, even -1, SQLite sorts by inserting into a b-tree, which is slow once it spills.
+ */
+static void drop_final_limit(char *sql)
+{
+	static const char limit[] = "\nLIMIT :limit;\n";
+
+	if (strlen(sql) > strlen(limit) && text_equal(sql + strlen(sql) - strlen(limit), limit))
+		sql[strlen(sql) - strlen(limit)] = '\0';
+}
+
 static int print_report(struct report *report, sqlite3 *db, struct error *err)
 {
 	struct filters *filters = &report->filters;
@@ -194,6 +204,10 @@ static int print_report(struct report *report, sqlite3 *db, struct error *err)
 	AUTO_FREE char *sql = query_expand(report->source, &filters->staged);
 	struct script script = { db, &filters->parameters, report->output,
 				 .file = text_equal(report->source, sql) ? report->name : NULL };
+
+	if (!report->output.max_rows)
+		drop_final_limit(sql);
+
 	int64_t rows = script_run(&script, sql, err);
 
 	if (rows < 0)

@@ -16,7 +16,7 @@
 -- @rows 100
 -- @affects samples cgroups symbols
 -- @empty the recording has no samples
-WITH heaviest AS (  -- A recording's sums are stored heaviest first. Unless rows merge, read no more.
+WITH heaviest AS (  -- Sums are stored heaviest first. Unless rows will merge, the first suffice.
     SELECT *
     FROM symbol_sums LIMIT (  -- noqa: PRS
         SELECT iif(count(*) = 1 AND coalesce(:by, :from_ns, :to_ns) IS NULL, :limit, -1)

@@ -79,7 +79,7 @@ def test_wall_clock_times(monkeypatch, time):
 @pytest.mark.parametrize("words, status, message", [
     (["--event", "cycels"], 1, "the events are: cpu-clock"),
     (["--recording", "7"], 1, "the database has 1 ("),
-    (["--cgroup", "NGINX"], 1, "did you mean /system.slice/nginx.service?"),
+    (["--cgroup", "NGINX"], 1, "did you mean nginx.service?"),
     (["--cgroup", "/system"], 1, "no cgroup matches '/system'"),
     (["--cgroup-glob", "*apache*"], 1, "no cgroup matches '*apache*'"),
     (["--cgroup", "/a", "--cgroup", "/b"], 2, "only once"),

@@ -266,7 +266,7 @@ def test_a_users_file_gets_selections_parameters_and_filters(db, tmp_path):
 
 
 def steps(db, sql):
-    """How many hundred instructions SQLite takes: a cost that no other load on the machine moves."""
+    """How many hundred instructions SQLite takes: a cost that no load on the machine moves."""
     hundreds = []
     with closing(sqlite3.connect(db.path)) as connection:
         connection.set_progress_handler(lambda: hundreds.append(1), 100)

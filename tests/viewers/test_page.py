@@ -174,7 +174,7 @@ def test_it_says_what_was_lost_and_pruned(show):
     r = shop()
     r.lost(1234)
     page = show(r.write(killed=True), options=["--limit", "3", "--event", "cpu-clock"])
-    for words in "Incomplete recording", "1,234 records lost", "frames pruned":
+    for words in "Incomplete recording", "lost records: 1,234", "frames pruned":
         assert words in page.text("#notes-summary")
     assert "400 samples · 100.0% cut short" in page.text("#selection")
 

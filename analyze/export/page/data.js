@@ -7,7 +7,7 @@
  * Times are nanoseconds on the axis that all recordings share.
  * @typedef {object} PageData
  * @property {[id: number, file: string, host: ?string, kernel: ?string, cpus: ?number,
- *   complete: number, lost: number, axisUnixMs: ?number][]} recordings
+ *   complete: number, axisUnixMs: ?number][]} recordings
  * @property {[option: string, value: string][]} filters Those that the export was made with.
  * @property {[name: string, count: number, detail: string][]} diagnostics
  * @property {[key: number, host: ?string, path: ?string, label: ?string][]} cgroups

@@ -6,7 +6,7 @@
  * @param {PageData} data
  */
 function axisUnixMs({ recordings }) {
-  const times = recordings.map(([, , , , , , , unixMs]) => unixMs);
+  const times = recordings.map(([, , , , , , unixMs]) => unixMs);
   return times.length && !times.includes(null) ? times[0] : null;
 }
 
@@ -35,14 +35,12 @@ function factsOf(data) {
 function notesOf({ recordings, diagnostics, frames, prunedFrames, waits, allWaits }) {
   /** @type {[string, string][]} */
   const notes = [];
-  const lost = recordings.reduce((sum, [, , , , , , count]) => sum + count, 0);
   const incomplete = recordings.filter(([, , , , , complete]) => !complete).map(([, file]) => file);
   const [[waitCount, waitTime]] = allWaits;
   const narrower = "An export with --cgroup, --from or --to shows a part in more detail.";
   if (incomplete.length) {
     notes.push(["Incomplete recording", `Cut short or damaged: ${incomplete.join(", ")}.`]);
   }
-  if (lost) notes.push([`${formatPlural(lost, "record")} lost`, "The figures here are too low."]);
   for (const [name, count, detail] of diagnostics) {
     notes.push([`${name.replace(/_/g, " ")}: ${formatInteger(count)}`, detail]);
   }
