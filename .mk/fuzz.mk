@@ -22,5 +22,8 @@ fuzz:
 		ASAN_OPTIONS=quarantine_size_mb=64 $(FUZZ_DIR)/fuzz-load $(FUZZ_FLAGS) \
 		$(or $(abspath $(FUZZ_INPUTS)),$(FUZZ_DIR)/corpus $(FUZZ_DIR)/seeds)
 
-$(BUILD)/fuzz-load: $(BUILD)/obj/tests/fuzz/load.o $(CGANALYZE_LIB) $(LIB)
+FUZZ_SOURCES = tests/fuzz/load.c $(filter-out analyze/report/% analyze/export/% %_command.c \
+	%/main.c,$(CGANALYZE_SOURCES))
+
+$(BUILD)/fuzz-load: $(call objects,$(FUZZ_SOURCES)) $(BUILD)/embedded.o $(LIB)
 	@$(LINK) -fsanitize=fuzzer $^ $(CGANALYZE_LIBS) $(LDLIBS)
