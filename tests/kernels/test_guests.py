@@ -82,15 +82,15 @@ def test_a_recorder_in_a_container_writes_the_hosts_paths(scenario):
 
 def test_a_program_of_a_dead_container_is_named(scenario, home):
     container = scenario("container")
-    query = """SELECT count(symbol), count(*), sum(symbol = 'spin') FROM samples
+    query = """SELECT count(symbol), count(*), sum(symbol = 'count') FROM samples
                WHERE comm = 'server' AND event != 'offcpu-time' AND ip > 0
                    AND cgroup GLOB '/container/docker-*.scope'"""
     db = container.load()
-    ((named, total, spinning),) = db.rows(query)
+    ((named, total, counting),) = db.rows(query)
     print(f"{named} of {total} user samples are named")
-    assert total > 100 and named >= 0.99 * total and spinning > total / 2
+    assert total > 100 and named >= 0.99 * total and counting > total / 2
     (path,) = db.column("SELECT path FROM cgroups WHERE container_id GLOB '0123456789abcdef*'")
-    assert counted(db)[path] > 1500 * MS and slept(db, "nap")[path] > 290 * MS
+    assert counted(db)[path] > 100 * MS and slept(db, "nap")[path] > 290 * MS
 
     container.env["HOME"] = str(home)
     assert not container.load().rows(query)[0][2], "the names came from the kept file alone"

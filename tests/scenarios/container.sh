@@ -14,7 +14,7 @@ cat >"$bundle/config.json" <<END
 {
 	"ociVersion": "1.0.2",
 	"root": { "path": "rootfs" },
-	"process": { "cwd": "/", "args": ["/app/server", "spin", "3000", "nap", "300"] },
+	"process": { "cwd": "/", "args": ["/app/server", "count", "400", "nap", "300"] },
 	"mounts": [{ "destination": "/proc", "type": "proc", "source": "proc" }],
 	"linux": {
 		"cgroupsPath": "$PARENT/docker-$id.scope",

@@ -1,6 +1,6 @@
 /* Takes the steps on its command line, one after the other.
  * usage: act [enter CGROUP_DIR | pin CPU | spin MS | idle MS | nap MS | deep-nap MS | fault PAGES |
- *             ready FILE | repeat COUNT]...
+ *             count MILLIONS | ready FILE | repeat COUNT]...
  * `repeat` applies to the next step. At the end it prints the nanoseconds that its naps took. */
 #include <sched.h>
 #include <stdlib.h>
@@ -33,6 +33,13 @@ static __attribute__((noinline)) void descend(int levels, long ms)
 		descend(levels - 1, ms);
 	else
 		sleep_ms(ms);
+}
+
+/* Unlike spin(), it never reads the clock: some of the vdso's code has no name. */
+static __attribute__((noinline)) void count(long millions)
+{
+	for (volatile long i = 0; i < millions * 1000000; i++)
+		;
 }
 
 static void pin(int cpu)
@@ -68,6 +75,8 @@ static void take_step(const char *step, const char *argument)
 		pin(number);
 	else if (!strcmp(step, "spin"))
 		spin(number);
+	else if (!strcmp(step, "count"))
+		count(number);
 	else if (!strcmp(step, "idle"))
 		sleep_ms(number);
 	else if (!strcmp(step, "nap"))
