@@ -31,8 +31,10 @@ def record(*command, graph, frequency=2000):
 
 def real_programs(graph):
     Path("work.py").write_text(PYTHON)
-    record("sh", "-ec", f"g++ -O2 {NO_FRAME_POINTERS} -o catalog {SOURCES}/catalog.cc; "
-           f"./catalog 0.4; {sys.executable} work.py", graph=graph)
+    # as and ld stay out: fixed addresses do not save their stacks from the flaw noted above.
+    run("g++", "-O2", NO_FRAME_POINTERS, "-o", "catalog", SOURCES / "catalog.cc")
+    record("sh", "-ec", f"g++ -O2 -S {SOURCES}/catalog.cc; ./catalog 0.4; {sys.executable} work.py",
+           graph=graph)
 
 
 def our_stacks(db):
