@@ -18,4 +18,4 @@ FROM (
     WHERE usual_name IN ('cpu-clock', 'context-switches', 'page-faults', 'cycles', 'instructions')
 )
 GROUP BY owner_key
-HAVING sum(samples) > 0 OR max(value) IS NOT 0
+HAVING sum(samples) > 0 OR coalesce(max(value), 1) > 0
