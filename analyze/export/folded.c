@@ -41,9 +41,9 @@ struct folder {
 	const struct export_request *request;
 	const struct calls *calls;
 	byte_vector *escaped; /* by name, made at first use */
-	/* The last line less its weight, and where its names end: the next starts much the same. */
+	/* The last line less its weight: the next one starts much the same. */
 	byte_vector line;
-	VECTOR(size_t) ends;
+	VECTOR(size_t) lengths; /* of its first 0, 1, 2 ... names */
 	const struct call_path *path;
 };
 
@@ -53,7 +53,7 @@ static void folder_release(struct folder *folder)
 		vector_release(&folder->escaped[i]);
 	free(folder->escaped);
 	vector_release(&folder->line);
-	vector_release(&folder->ends);
+	vector_release(&folder->lengths);
 }
 
 static uint64_t weight_shown(const struct export_request *request, const struct call_path *path)
@@ -64,10 +64,11 @@ static uint64_t weight_shown(const struct export_request *request, const struct 
 static void write_line(struct folder *folder, const struct call_path *path)
 {
 	FILE *out = folder->request->out;
+	size_t shared = call_paths_shared(EXCHANGE(folder->path, path), path);
 
-	folder->ends.len = call_paths_shared(EXCHANGE(folder->path, path), path);
-	folder->line.len = folder->ends.len ? folder->ends.items[folder->ends.len - 1] : 0;
-	for (size_t i = folder->ends.len; i < call_path_depth(path); i++) {
+	folder->lengths.len = shared + 1;
+	folder->line.len = folder->lengths.items[shared];
+	for (size_t i = shared; i < call_path_depth(path); i++) {
 		uint32_t number = call_path_name(path, i);
 		byte_vector *name = &folder->escaped[number];
 
@@ -76,7 +77,7 @@ static void write_line(struct folder *folder, const struct call_path *path)
 		if (i)
 			vector_add(&folder->line, ';');
 		vector_append(&folder->line, name->items, name->len);
-		vector_add(&folder->ends, folder->line.len);
+		vector_add(&folder->lengths, folder->line.len);
 	}
 	fwrite_unlocked(folder->line.items, 1, folder->line.len, out);
 	fprintf(out, " %llu\n", (unsigned long long)weight_shown(folder->request, path));
@@ -116,6 +117,7 @@ int export_folded(const struct export_request *request, struct error *err)
 		       calls.paths.len);
 		calls.paths.len = limit;
 	}
+	vector_add(&folder.lengths, 0);
 	vector_for_each(path, &calls.paths)
 		write_line(&folder, path);
 	return caveats_print_other_events(request->filters, request->db, err);

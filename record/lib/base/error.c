@@ -13,7 +13,7 @@ static void __attribute__((format(printf, 3, 0)))
 set_message(struct error *err, const char *cause, const char *format, va_list args)
 {
 	AUTO_FREE char *head = xvasprintf(format, args);
-	AUTO_FREE char *whole = xasprintf("%s%s%s", head, cause ? ": " : "", cause ? cause : "");
+	AUTO_FREE char *whole = xasprintf("%s%s%s", head, *cause ? ": " : "", cause);
 	size_t len = strlen(whole), half = sizeof(err->message) / 2 - 4;
 
 	/* What makes a message long is a path in its middle; the remedy is at its end. */
@@ -29,7 +29,7 @@ int fail(struct error *err, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	set_message(err, NULL, format, args);
+	set_message(err, "", format, args);
 	va_end(args);
 	err->code = 0;
 	err->usage = false;
@@ -41,7 +41,7 @@ int fail_usage(struct error *err, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	set_message(err, NULL, format, args);
+	set_message(err, "", format, args);
 	va_end(args);
 	err->code = 0;
 	err->usage = true;
