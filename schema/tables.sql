@@ -1,6 +1,9 @@
 -- The tables of a cganalyze database. Names that start with _ are internal and may change with
 -- user_version; views.sql presents them. Comments stand inside the statements, so that .schema
 -- shows them.
+--
+-- In the large tables, the columns that a load can usually leave out come last, the key among them:
+-- SQLite copies each value once less if an INSERT names a table's first columns, in order.
 
 CREATE TABLE recordings (  -- One row per loaded file.
     recording_id INTEGER PRIMARY KEY AUTOINCREMENT,  -- Never reused after a drop.
@@ -92,12 +95,12 @@ CREATE TABLE _run (  -- The keys that a recording took in the tables without a r
 );
 
 CREATE TABLE _sample (  -- Narrow, since there are millions. In time order within a recording.
-    sample_id INTEGER PRIMARY KEY,
     time_ns INTEGER,
     context_id INTEGER,
     stack_id INTEGER,
     cpu INTEGER,
-    period INTEGER  -- NULL: the context's usual_period.
+    period INTEGER,  -- NULL: the context's usual_period.
+    sample_id INTEGER PRIMARY KEY
 );
 
 CREATE TABLE _context (  -- What many samples share. Rows may repeat, so group when you sum.
@@ -117,25 +120,25 @@ CREATE TABLE _context (  -- What many samples share. Rows may repeat, so group w
 );
 
 CREATE TABLE _stack (  -- One row per distinct stack of a recording.
-    stack_id INTEGER PRIMARY KEY,
     frame_id INTEGER,      -- The sampled instruction; never an inlined frame.
-    innermost_id INTEGER,  -- The stack's first frame. NULL: frame_id.
-    twig TEXT,             -- The next few frame ids, each after a comma.
-    trunk_id INTEGER       -- The rest, if there are more.
+    twig TEXT,             -- The few frame ids after the first, each after a comma.
+    trunk_id INTEGER,      -- The rest, if there are more.
+    innermost_id INTEGER,  -- The first frame. NULL: frame_id.
+    stack_id INTEGER PRIMARY KEY
 );
 
 CREATE TABLE _trunk (  -- Outer frames that stacks share.
-    trunk_id INTEGER PRIMARY KEY,
-    frames TEXT  -- Frame ids, each after a comma, innermost first.
+    frames TEXT,  -- Frame ids, each after a comma, innermost first.
+    trunk_id INTEGER PRIMARY KEY
 );
 
 CREATE TABLE _frame (  -- One row per place in a binary, and per function inlined there.
-    frame_id INTEGER PRIMARY KEY,
     symbol_id INTEGER NOT NULL,
     "offset" INTEGER,
+    inlined INTEGER NOT NULL,
     file TEXT,
     line INTEGER,
-    inlined INTEGER NOT NULL
+    frame_id INTEGER PRIMARY KEY
 );
 
 CREATE TABLE _symbol (  -- One row per function, and one for the unnamed rest of each binary.

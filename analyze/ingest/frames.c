@@ -183,7 +183,7 @@ static void store_frames(struct frames *frames, struct inserter *rows, uint32_t 
 		frames->symbols_by_frame[frame] = symbol_id - frames->recording->first.symbol;
 		INSERT(rows, int_cell(symbol_id),
 		       int_cell_if(site->role != FRAME_CUT, site->place.offset),
-		       text_cell(source->file), key_cell(source->line), int_cell(is_inlined));
+		       int_cell(is_inlined), text_cell(source->file), key_cell(source->line));
 	}
 }
 
@@ -191,7 +191,7 @@ void frames_finish(struct frames *frames)
 {
 	struct recording *recording = frames->recording;
 	struct inserter *rows = store_inserter(
-		recording->store, "_frame (symbol_id, \"offset\", file, line, inlined)");
+		recording->store, "_frame (symbol_id, \"offset\", inlined, file, line)");
 
 	frames->symbol_rows = store_inserter(recording->store,
 					     "_symbol (symbol_id, recording_id, binary_id, name)");

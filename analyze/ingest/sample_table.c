@@ -45,7 +45,7 @@ struct sample_table *sample_table_new(struct recording *recording, struct regist
 	table->cgroups = cgroups;
 	table->sample_rows =
 		store_inserter(recording->store,
-			       "_sample (sample_id, time_ns, context_id, stack_id, cpu, period)");
+			       "_sample (time_ns, context_id, stack_id, cpu, period, sample_id)");
 	table->context_rows = store_inserter(
 		recording->store,
 		"_context (context_id, recording_id, event_key, cgroup_key, is_idle, pid, tid, comm, "
@@ -132,10 +132,10 @@ void sample_table_add(struct sample_table *table, struct sample_row *row, struct
 	sum_add(&context->sum, one);
 	pair_sums_add(&table->frame_sums, context->group, stack.frame, one);
 	/* Left to itself, SQLite takes the next id, and appends without a search. */
-	INSERT(table->sample_rows, int_cell_if(row->id != table->next_id, row->id), row->time,
-	       int_cell(context->id),
+	INSERT(table->sample_rows, row->time, int_cell(context->id),
 	       int_cell_if(stack.number != NO_STACK, table->recording->first.stack + stack.number),
-	       row->cpu, int_cell_if(row->period != context->usual_period, row->period));
+	       row->cpu, int_cell_if(row->period != context->usual_period, row->period),
+	       int_cell_if(row->id != table->next_id, row->id));
 	table->next_id = MAX(table->next_id, row->id + 1);
 }
 

@@ -18,7 +18,7 @@ struct stack_rows *stack_rows_new(struct recording *recording)
 	rows->recording = recording;
 	/* SQLite gives the ids that we expect, and does so faster than it checks given ones. */
 	rows->stack_rows =
-		store_inserter(recording->store, "_stack (frame_id, innermost_id, twig, trunk_id)");
+		store_inserter(recording->store, "_stack (frame_id, twig, trunk_id, innermost_id)");
 	rows->trunk_rows = store_inserter(recording->store, "_trunk (frames)");
 	return rows;
 }
@@ -100,8 +100,8 @@ static void store_stack(struct stack_rows *rows, const struct frame_list *list)
 
 	rows->recording->next.stack++;
 	INSERT(rows->stack_rows, int_cell_if(at_ip != NO_FRAME, first_frame + at_ip),
-	       int_cell_if(innermost != at_ip, first_frame + innermost),
-	       frames_cell(rows, list->frames + TWIG_START, trunk_start(list) - TWIG_START), trunk);
+	       frames_cell(rows, list->frames + TWIG_START, trunk_start(list) - TWIG_START), trunk,
+	       int_cell_if(innermost != at_ip, first_frame + innermost));
 }
 
 uint32_t stack_rows_get(struct stack_rows *rows, const struct frame_list *list)

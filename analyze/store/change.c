@@ -8,6 +8,8 @@
 
 #include "analyze/store/schema.h"
 
+enum { STEPS_BETWEEN_WRITEBACKS = 1 << 20 }; /* of SQLite's machine: about 2 MB */
+
 static bool has_contents(const char *path)
 {
 	struct stat status;
@@ -82,6 +84,13 @@ static int check_may_replace(const char *path, enum change_kind kind, struct err
 	return 0;
 }
 
+/* So that the disk works during the load, and the final sync has little to wait for. */
+static int start_writeback(void *change)
+{
+	sync_file_range(((struct change *)change)->lock_fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+	return 0;
+}
+
 static int open_draft(struct change *change, struct error *err)
 {
 	change->is_new = true;
@@ -91,6 +100,7 @@ static int open_draft(struct change *change, struct error *err)
 	if (!change->db ||
 	    database_run(change->db, "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF", err))
 		return -1;
+	sqlite3_progress_handler(change->db, STEPS_BETWEEN_WRITEBACKS, start_writeback, change);
 	return schema_create(change->db, err);
 }
 
