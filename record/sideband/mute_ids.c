@@ -2,7 +2,17 @@
 
 #include "base/text.h"
 
-enum { LOOKS_PER_INTERVAL = 64 };
+/* A look costs more than all the rest of a round, so a process gets one an interval. */
+static bool may_look(struct mute_ids *watch, pid_t pid)
+{
+	if (watch->nr_looks == LOOKS_PER_INTERVAL)
+		return false;
+	for (unsigned int i = 0; i < watch->nr_looks; i++)
+		if (watch->looked_at[i] == pid)
+			return false;
+	watch->looked_at[watch->nr_looks++] = pid;
+	return true;
+}
 
 /* Within a cgroup namespace, "/" and "/.." may or may not be the true root. */
 static bool is_below_root(const struct hierarchy *hierarchy, pid_t pid)
@@ -20,7 +30,7 @@ void mute_ids_sampled(struct mute_ids *watch, const struct session *session, pid
 		return;
 	if (pid == watch->suspect) {
 		watch->proven = time_ns > watch->suspected_ns;
-	} else if (!watch->suspect && watch->looks++ < LOOKS_PER_INTERVAL &&
+	} else if (!watch->suspect && may_look(watch, pid) &&
 		   is_below_root(session->hierarchy, pid)) {
 		watch->suspect = pid;
 		watch->suspected_ns = clock_ns(CLOCK_MONOTONIC);

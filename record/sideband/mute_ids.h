@@ -9,9 +9,12 @@
 
 #include "record/session.h"
 
+enum { LOOKS_PER_INTERVAL = 64 };
+
 struct mute_ids {
 	bool ids_speak; /* a sample had another id than the root's */
-	unsigned int looks; /* into /proc, in this interval */
+	unsigned int nr_looks; /* into /proc, in this interval */
+	pid_t looked_at[LOOKS_PER_INTERVAL];
 	pid_t suspect;
 	uint64_t suspected_ns;
 	bool proven;

@@ -50,12 +50,12 @@ def in_turn(*measures, times=PAIRS):
 
 
 def figure(value):
-    return f"{value:,.0f}" if value >= 100 or value == 0 else f"{value:#.3g}"
+    return f"{value:,.0f}" if abs(value) >= 100 or value == 0 else f"{value:#.3g}"
 
 
 def spread(values, unit=""):
     low, middle, high = map(figure, (min(values), median(values), max(values)))
-    return f"{middle}{unit}" + (f" ({low}–{high})" if low != high else "")
+    return f"{middle}{unit}" + (f" ({low} to {high})" if low != high else "")
 
 
 def row(measure, *cells):
@@ -66,6 +66,17 @@ def compare(measure, ours, peers, unit=" s", scale=1):
     """The ratio says how many times less ours is."""
     row(measure, *(spread([value * scale for value in side], unit) for side in (ours, peers)),
         spread([peer / our for our, peer in zip(ours, peers)], "×"))
+
+
+def compare_added(measure, bare, ours, peers, unit):
+    """Noise can make one difference 0 or less, so this ratio is that of the medians."""
+    sides = [added(side, bare) for side in (ours, peers)]
+    ratio = median(sides[1]) / median(sides[0]) if median(sides[0]) > 0 else None
+    row(measure, *(spread(side, unit) for side in sides), f"{figure(ratio)}×" if ratio else "")
+
+
+def added(values, bases):
+    return [value - base for value, base in zip(values, bases)]
 
 
 @contextmanager

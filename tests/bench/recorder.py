@@ -4,7 +4,8 @@ import resource
 from pathlib import Path
 from statistics import mean
 
-from bench.measure import compare, cost, in_turn, own_cgroup, row, seconds, spread
+from bench.measure import (added, compare, compare_added, cost, in_turn, own_cgroup, row, seconds,
+                           spread)
 from support.programs import CGREC, WORKLOADS, Database, load, run
 from support.recording import background
 
@@ -73,30 +74,25 @@ def switch():
 
         def switch_ns(observer):
             return int(run(*fresh(*observer), *["--"] * bool(observer), WORKLOADS / "pingpong",
-                           cgroups[0].dir, cgroups[-1].dir, 200_000).stdout)
+                           cgroups[0].dir, cgroups[-1].dir, 50_000).stdout)
 
         bare, counts, sleeps, waits, peers = in_turn(
-            *(lambda observer=observer: switch_ns(observer) for observer in observers), times=11)
-
-    def added(times, base):
-        return [time - before for time, before in zip(times, base)]
+            *(lambda observer=observer: switch_ns(observer) for observer in observers), times=15)
 
     row("a cgroup switch, unobserved", spread(bare, " ns"))
-    compare("added by counting; `perf stat --for-each-cgroup`", added(counts, bare),
-            added(peers, bare), " ns")
+    compare_added("added by counting; `perf stat --for-each-cgroup`", bare, counts, peers, " ns")
     row("added further by `--off-cpu`", spread(added(sleeps, counts), " ns"))
     row("added further by `--waits`", spread(added(waits, counts), " ns"))
 
 
 def slowdown():
     """With a spinner on every CPU, the recorder's own time is taken from them too."""
-    script = "".join(f'taskset -c {cpu} "$0" 5000 & ' for cpu in os.sched_getaffinity(0)) + "wait"
+    script = "".join(f'taskset -c {cpu} "$0" 2000 & ' for cpu in os.sched_getaffinity(0)) + "wait"
 
     def percent_taken(*recorder):
         shares = run(*fresh(*recorder), "sh", "-c", script, WORKLOADS / "gaps").stdout.split()
         return 100 * mean(map(float, shares))
 
-    bare, *sides = in_turn(percent_taken, lambda: percent_taken(*OURS, "--"),
-                           lambda: percent_taken(*PEER, "-F", 999, "--"))
-    compare("time taken from a CPU-bound workload at 999 Hz; `perf record`",
-            *([taken - base for taken, base in zip(side, bare)] for side in sides), "%")
+    compare_added("time taken from a CPU-bound workload at 999 Hz; `perf record`",
+                  *in_turn(percent_taken, lambda: percent_taken(*OURS, "--"),
+                           lambda: percent_taken(*PEER, "-F", 999, "--"), times=15), "%")
