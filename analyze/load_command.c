@@ -159,10 +159,10 @@ static int run_load(int argc, char **argv, struct error *err)
 	for (int i = optind; i < argc; i++) {
 		if (load_recording(change->db, argv[i], &arguments.load, err) == 0)
 			continue;
-		if (i > optind)
-			notice(change->is_new ? "%s is left as it was" :
-						"%s keeps the recordings above",
-			       arguments.database);
+		if (i > optind && !arguments.appends)
+			notice("%s is left as it was", arguments.database);
+		else if (i > optind && change_publish(change, err) == 0)
+			notice("%s keeps the recordings above", arguments.database);
 		return -1;
 	}
 	return change_publish(change, err);

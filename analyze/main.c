@@ -48,6 +48,11 @@ static int run(int argc, char **argv, struct error *err)
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		if (text_equal(word, commands[i]->name))
 			return commands[i]->run(argc - 1, argv + 1, err);
+	if (*word == '-')
+		return fail_usage(
+			err,
+			"options such as '%s' follow the command, as in 'cganalyze report -d DB'; see 'cganalyze --help'",
+			word);
 	return fail_usage(err, "'%s' is no command; see 'cganalyze --help'", word);
 }
 

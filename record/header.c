@@ -29,6 +29,7 @@ static void describe_host(struct host *host, const struct session *session,
 	host->recorder = xstrdup("cgrec " VERSION);
 	host->command = join_words(session->options->argv);
 	host->cpus = session->online_cpus.len;
+	host->per_process = session->pids.len;
 	if (!hierarchy)
 		return;
 	host->boot_id = xstrdup(hierarchy->boot_id);

@@ -19,6 +19,7 @@ CREATE TABLE recordings (  -- One row per loaded file.
     arch TEXT,                  -- As in uname -m.
     cpus INTEGER,               -- Online CPUs.
     hierarchy INTEGER,          -- Of the cgroup ids: 0 is v2, else its number in /proc/cgroups.
+    per_process INTEGER,        -- 1 if cgrec sampled only given processes. NULL for perf.
     recorder TEXT,              -- The program that wrote the file, with its version.
     command TEXT,               -- Its command line.
     fingerprint TEXT NOT NULL UNIQUE,  -- A hash of the contents: the same in any database.

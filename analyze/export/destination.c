@@ -1,8 +1,12 @@
 #include "analyze/export/destination.h"
 
+#include <byteswap.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 
+#include "analyze/store/schema.h"
 #include "base/text.h"
+#include "perfdata/format.h"
 
 static bool is_file(const struct stat *file, const char *path)
 {
@@ -10,6 +14,16 @@ static bool is_file(const struct stat *file, const char *path)
 
 	return stat(path, &other) == 0 && file->st_dev == other.st_dev &&
 	       file->st_ino == other.st_ino;
+}
+
+static bool is_recording(const char *path)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	uint64_t magic;
+
+	return fd >= 0 && read(fd, &magic, sizeof(magic)) == sizeof(magic) &&
+	       (magic == PERF_MAGIC || magic == bswap_64(PERF_MAGIC) ||
+		memcmp(&magic, PERF_MAGIC_LEGACY, sizeof(magic)) == 0);
 }
 
 /* A new file is private, like the recording that it tells of; `existing` keeps its permissions. */
@@ -42,6 +56,12 @@ struct destination *destination_open(const char *path, const char *database, str
 	destination->name = is_stdout ? "the output" : path;
 	if (exists && is_file(&existing, database)) {
 		fail_usage(err, "%s is the database; name another file with -o", destination->name);
+		return NULL;
+	}
+	if (exists && !is_stdout && S_ISREG(existing.st_mode) &&
+	    (is_recording(path) || schema_marks_file(path))) {
+		fail_usage(err, "%s is a %s; name another file with -o", path,
+			   is_recording(path) ? "recording" : "database");
 		return NULL;
 	}
 	if (is_stdout)

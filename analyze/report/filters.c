@@ -3,8 +3,6 @@
 #include "analyze/report/query.h"
 #include "base/text.h"
 
-#define CGROUP_MOUNT "/sys/fs/cgroup"
-
 void filters_release(struct filters *filters)
 {
 	parameters_release(&filters->parameters);
@@ -185,11 +183,16 @@ static char *tidy_path(const char *path)
 /* The path as it may have been meant: without the blanks of a paste, or the mount point. */
 static char *second_guess(const char *path)
 {
+	static const char *const mounts[] = { "/sys/fs/cgroup/unified", "/sys/fs/cgroup/perf_event",
+					      "/sys/fs/cgroup" };
 	const char *start = path + strspn(path, " \t");
-	const char *inside = text_after(start, CGROUP_MOUNT);
 
-	if (inside && (*inside == '/' || !*inside))
-		start = *inside ? inside : "/";
+	for (size_t i = 0; i < ARRAY_SIZE(mounts); i++) {
+		const char *inside = text_after(start, mounts[i]);
+
+		if (inside && (*inside == '/' || !*inside))
+			start = *inside ? inside : "/";
+	}
 
 	size_t len = strlen(start);
 

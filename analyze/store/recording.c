@@ -94,7 +94,7 @@ static void store_own_row(struct recording *recording, const char *file, const s
 		recording->store,
 		"recordings (recording_id, file, hostname, kernel, boot_id, complete, lost_records, "
 		"duration_ns, start_clock_ns, start_unix_ns, arch, cpus, hierarchy, recorder, "
-		"command, fingerprint, origin)");
+		"command, fingerprint, origin, per_process)");
 	bool is_timed = recording->has_started;
 
 	/* The fingerprint follows once it is known to be new. */
@@ -108,7 +108,8 @@ static void store_own_row(struct recording *recording, const char *file, const s
 									host->reference_clock_ns),
 	       text_cell(host->arch), key_cell(host->cpus),
 	       int_cell_if(host->by_cgrec, host->hierarchy), text_cell(host->recorder),
-	       text_cell(host->command), text_cell("pending"), text_cell(origin));
+	       text_cell(host->command), text_cell("pending"), text_cell(origin),
+	       int_cell_if(host->by_cgrec, host->per_process));
 }
 
 /*

@@ -235,6 +235,14 @@ def test_the_database_is_not_overwritten(shop_db):
     assert shop_db.path.read_bytes() == before
 
 
+def test_no_recording_or_other_database_is_overwritten(shop_db):
+    load(shop().write("other.data"), db="other.db")
+    for name, kind in ("other.data", "recording"), ("other.db", "database"):
+        before = Path(name).read_bytes()
+        assert f"is a {kind}" in export("folded", "-o", name, status=2).stderr
+        assert Path(name).read_bytes() == before
+
+
 def test_a_new_file_is_private_and_an_old_one_keeps_its_mode_and_links(shop_db):
     export("folded", "-o", "out")
     assert os.stat("out").st_mode & 0o777 == 0o600

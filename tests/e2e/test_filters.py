@@ -17,7 +17,7 @@ def samples(*filters, name="top"):
 def test_cgroup_is_a_literal_path_with_its_descendants():
     load(TESTDATA / "odd-names.data")
     for spelling in ("/odd/app", "/odd/app/", "odd/app", "//odd//app", " /odd/app\r\n",
-                     "/sys/fs/cgroup/odd/app"):
+                     "/sys/fs/cgroup/odd/app", "/sys/fs/cgroup/unified/odd/app"):
         assert samples("--cgroup", spelling) == 58 + 84, spelling
     assert samples("--cgroup", "/odd/100%_done") == 76
     assert samples("--cgroup", "/odd/it's \"quoted\"") == 59

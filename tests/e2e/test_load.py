@@ -70,6 +70,12 @@ def test_a_failure_harms_nothing(words, message):
     assert files() == before
 
 
+def test_a_failed_append_keeps_the_files_before_it():
+    for count, file in enumerate((NODE, CHURN), 1):
+        assert "No such file" in cganalyze("load", "--append", file, "absent", status=1).stderr
+        assert Database().value("SELECT count(*) FROM recordings") == count
+
+
 def test_several_recordings_are_replaced_only_by_force():
     load(NODE, CHURN)
     assert "--force" in cganalyze("load", SAMPLE, status=1).stderr

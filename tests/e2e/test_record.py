@@ -233,3 +233,11 @@ def test_a_pipe_is_loaded_while_it_is_recorded(cgroup, form):
     assert db.value("SELECT complete FROM recordings")
     assert share_in(db, "spin", cgroup.path) > 0.5
     assert db.value("SELECT count(*) FROM counts WHERE cgroup = ?", cgroup.path)
+
+
+@pytest.mark.privileged
+def test_reports_say_when_counts_cover_more_than_the_samples():
+    for target, is_wider in ([], True), (["-a"], False):
+        cgrec(*target, "--", ACT, "spin", 20)
+        load()
+        assert ("counts cover whole cgroups" in cganalyze("report").stderr) == is_wider

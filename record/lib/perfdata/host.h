@@ -22,6 +22,7 @@ struct host {
 	char *boot_id;
 	uint32_t hierarchy;
 	uint64_t root_id;
+	bool per_process; /* only given processes were sampled */
 };
 
 static inline void host_release(struct host *host)

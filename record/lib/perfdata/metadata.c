@@ -137,6 +137,7 @@ static void take_host_note(struct host *host, const struct note *note)
 	host->reference_unix_ns = note_number(note, "unix_ns");
 	host->hierarchy = note_number(note, "hierarchy");
 	host->root_id = note_number(note, "root_id");
+	host->per_process = note_number(note, "per_process");
 	host->cpus = note_number(note, "cpus");
 	set_text(&host->boot_id, note_text(note, "boot_id"));
 	set_text(&host->hostname, note_text(note, "hostname"));

@@ -265,6 +265,7 @@ static void add_host_note(struct writer *writer, const struct host *host)
 		note_add_number(&pairs, "hierarchy", host->hierarchy);
 		note_add_number(&pairs, "root_id", host->root_id);
 	}
+	note_add_number(&pairs, "per_process", host->per_process);
 	note_add_number(&pairs, "unix_ns", host->reference_unix_ns);
 	note_add_text(&pairs, "hostname", host->hostname);
 	note_add_text(&pairs, "kernel", host->kernel);
