@@ -7,7 +7,7 @@ import unicodedata
 
 import pytest
 
-from support.builder import Recording
+from support.builder import SECOND, Recording
 from support.programs import CGANALYZE, TESTDATA, cganalyze, load
 from support.reports import REPORTS, answers, arguments, report, rows, shop
 from support.terminal import Terminal
@@ -126,3 +126,12 @@ def test_a_full_disk_is_an_error():
     with open("/dev/full", "w") as full:
         result = subprocess.run([CGANALYZE, "sql", ENDLESS], stdout=full, stderr=subprocess.PIPE)
     assert result.returncode == 1 and b"No space left" in result.stderr
+
+
+def test_counts_in_a_window_that_cuts_an_interval_are_called_estimates():
+    r = Recording(duration=2 * SECOND)
+    r.sample(at=SECOND)
+    r.counts("cpu-clock", {1: SECOND}, start=SECOND, end=2 * SECOND)
+    load(r.write())
+    assert "estimates" in cganalyze("report", "--to", 1.5).stderr
+    assert "estimates" not in cganalyze("report", "--from", 1, "--to", 2).stderr

@@ -45,7 +45,7 @@ def test_samples_and_periods_of_each_cgroup(answers):
                 for row in table(answers)]
     db = load(answers.with_name(answers.name.replace(".cgroups.tsv", ".data")))
 
-    assert expected == db.rows("""
+    assert sorted(expected) == db.rows("""
         SELECT s.event_index, s.cgroup_id, g.recorded_path, count(*), sum(s.period)
         FROM samples AS s LEFT JOIN cgroups AS g USING (cgroup_key) GROUP BY 1, 2 ORDER BY 1, 2""")
 

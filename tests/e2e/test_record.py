@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.programs import CGANALYZE, CGREC, WORKLOADS, Database, cgrec, load, run
+from support.programs import CGANALYZE, CGREC, WORKLOADS, Database, cganalyze, cgrec, load, run
 from support.recording import (ACT, WITH_TRACEFS, alone_on, background, perf,
                                perf_samples_by_cgroup, recording, samples_by_cgroup, share_in,
                                wait_for, watch_steal, while_it_runs)
@@ -235,7 +235,6 @@ def test_a_pipe_is_loaded_while_it_is_recorded(cgroup, form):
     assert db.value("SELECT count(*) FROM counts WHERE cgroup = ?", cgroup.path)
 
 
-@pytest.mark.privileged
 def test_reports_say_when_counts_cover_more_than_the_samples():
     for target, is_wider in ([], True), (["-a"], False):
         cgrec(*target, "--", ACT, "spin", 20)
