@@ -180,7 +180,11 @@ static void apply_mmap(struct process *process, uint16_t misc, const struct mmap
 {
 	struct mapping mapping = { misc, *body, (char *)(body + 1) };
 	bool has_file = misc & PERF_RECORD_MISC_MMAP_BUILD_ID || body->inode;
+	struct thread *thread = process_find_thread(process, body->tid);
 
+	/* An exec that changes privileges is reported as an exit, just before its mappings. */
+	if (thread)
+		thread->ended_ns = 0;
 	if (has_file || !(misc & PERF_RECORD_MISC_MMAP_DATA))
 		process_map(process, &mapping);
 }

@@ -116,3 +116,15 @@ def test_a_loss_is_told_by_one_file_only():
 
     assert f" {sum(losses)} lost (raise -m" in result.stderr
     assert sum(losses) > 2000 and 8000 < kept + sum(losses) < 9000
+
+
+def test_a_process_outlives_the_exit_that_a_privileged_exec_reports(cgroup):
+    """With two different gids, an exec counts as one of a set-id program."""
+    cgrec(*PLAIN, "-a", "--rotate", 0.2, "--", "setpriv", "--egid", 65534, "--keep-groups", ACT,
+          "idle", 1800, "enter", cgroup.dir, "spin", 300)
+    files = load_each()
+    samples = [row for db in files for row in db.rows(
+        "SELECT comm, dso FROM samples WHERE cgroup = ? AND pid > 0 AND ip > 0", cgroup.path)]
+
+    assert {comm for comm, _ in samples} == {"act"}
+    assert all(dso for _, dso in samples)
