@@ -1,6 +1,10 @@
+#include <limits.h>
+
 #include "perfdata/sample.h"
 #include "perfdata/sideband.h"
 #include "record/recorder.h"
+
+enum { LARGEST_SIDEBAND_RECORD = PATH_MAX + 256 };
 
 /* For any record but a sample. */
 static uint64_t trailer_time(const struct perf_event_header *record)
@@ -123,6 +127,9 @@ static void queue_sideband(struct recorder *recorder, struct ring *ring, uint64_
 	struct round *round = &recorder->round;
 
 	ring_begin(ring);
+	/* A LOST record comes only with the next one that fits, which may be a long time off. */
+	if (ring->head - ring->tail + LARGEST_SIDEBAND_RECORD > ring->size)
+		recorder->losses.sideband_is_stale = true;
 	for (const struct perf_event_header *record; (record = ring_peek(ring));) {
 		struct queued_record queued = { sideband_time(record), round->sideband.len };
 
@@ -189,15 +196,17 @@ void round_run(struct recorder *recorder, uint64_t until_ns)
 		take_samples(recorder, ring, until_ns);
 	round_take_messages(recorder);
 	take_sideband(recorder, until_ns);
-	processes_end_round(&recorder->processes);
 	cgroup_names_end_round(&recorder->cgroup_names);
 
 	map_for_each(struct sampled_process, process, &round->sampled) {
 		mute_ids_sampled(&recorder->mute_ids, &recorder->session, process->pid,
 				 process->cgroup_id, process->time_ns);
-		if (process->pid > 0)
-			ADDONS_CALL(recorder, sampled, process->pid, process->cgroup_id);
+		if (process->pid <= 0)
+			continue;
+		processes_look_up(&recorder->processes, process->pid);
+		ADDONS_CALL(recorder, sampled, process->pid, process->cgroup_id);
 	}
+	processes_end_round(&recorder->processes);
 	map_clear(&round->sampled);
 	round->latest = NULL;
 	ADDONS_CALL(recorder, drained);

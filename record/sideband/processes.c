@@ -6,7 +6,8 @@
 
 void processes_init(struct processes *processes, struct session *session)
 {
-	*processes = (struct processes){ session, MAP_OF(struct process), .round = 1 };
+	*processes = (struct processes){ session, MAP_OF(struct process), .round = 1,
+					 .proc_is_ours = procfs_is_ours() };
 }
 
 void processes_release(struct processes *processes)
@@ -49,9 +50,26 @@ static pid_list list_candidates(const struct processes *processes)
 	return pids;
 }
 
+static struct procfs_pass new_pass(const struct processes *processes)
+{
+	return (struct procfs_pass){ processes->session->options->call_graph == CALL_GRAPH_DWARF,
+				     MAP_OF(struct build_id) };
+}
+
+/* What is known of one that has gone meanwhile stays. */
+static void read_again(struct procfs_pass *pass, struct process *known)
+{
+	struct process fresh = { .pid = known->pid, .in_file = known->in_file };
+
+	procfs_read_process(pass, &fresh);
+	if (fresh.threads.len)
+		fresh = EXCHANGE(*known, fresh);
+	process_clear(&fresh);
+}
+
 void processes_scan(struct processes *processes)
 {
-	if (!procfs_is_ours()) {
+	if (!processes->proc_is_ours) {
 		diagnose(&processes->session->diagnostics, "foreign_proc", AFFECTS_SYMBOLS, 1,
 			 "/proc belongs to another pid namespace, so processes that were already "
 			 "running have no names or symbols; mount this namespace's /proc");
@@ -59,23 +77,15 @@ void processes_scan(struct processes *processes)
 	}
 
 	SCOPED(vector_release) pid_list pids = list_candidates(processes);
-	struct procfs_pass pass = { processes->session->options->call_graph == CALL_GRAPH_DWARF,
-				    MAP_OF(struct build_id) };
+	struct procfs_pass pass = new_pass(processes);
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
 	/* Who is not found again has ended, and the record of that was lost. */
 	map_for_each(struct process, process, &processes->by_pid)
 		vector_for_each(thread, &process->threads)
 			thread->ended_ns = thread->ended_ns ?: now_ns;
-	vector_for_each(pid, &pids) {
-		struct process *known = get_process(processes, *pid);
-		struct process fresh = { .pid = *pid, .in_file = known->in_file };
-
-		procfs_read_process(&pass, &fresh);
-		if (fresh.threads.len)
-			fresh = EXCHANGE(*known, fresh);
-		process_clear(&fresh);
-	}
+	vector_for_each(pid, &pids)
+		read_again(&pass, get_process(processes, *pid));
 	map_clear(&pass.build_ids);
 }
 
@@ -146,6 +156,21 @@ void processes_sampled(struct processes *processes, uint32_t pid)
 			"a process has no symbols because /proc/%u/maps is closed to cgrec; that of "
 			"another user takes CAP_SYS_PTRACE",
 			pid);
+}
+
+void processes_look_up(struct processes *processes, uint32_t pid)
+{
+	struct process *process = get_process(processes, pid);
+
+	if (process->threads.len || !processes->proc_is_ours)
+		return;
+
+	struct procfs_pass pass = new_pass(processes);
+
+	read_again(&pass, process);
+	map_clear(&pass.build_ids);
+	if (process->threads.len)
+		describe(processes->session, process, 0);
 }
 
 void processes_end_round(struct processes *processes)

@@ -13,6 +13,7 @@ struct processes {
 	struct session *session;
 	struct map by_pid; /* of struct process */
 	uint64_t round;
+	bool proc_is_ours;
 };
 
 void processes_init(struct processes *processes, struct session *session);
@@ -27,6 +28,8 @@ void processes_describe(struct processes *processes, uint64_t time_ns);
 void processes_sampled(struct processes *processes, uint32_t pid);
 void processes_apply(struct processes *processes, const struct perf_event_header *record,
 		     uint64_t time_ns);
+/* For each that was sampled: reads it from /proc if the side-band has said nothing of it. */
+void processes_look_up(struct processes *processes, uint32_t pid);
 void processes_end_round(struct processes *processes);
 
 void processes_forget(struct processes *processes, uint64_t ended_before_ns);

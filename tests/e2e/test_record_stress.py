@@ -85,6 +85,19 @@ def test_names_and_mappings_return_after_a_loss(cgroup):
     assert share_in(db, "spin", late.path) > 0.5
 
 
+@pytest.mark.parametrize("how", ["exec", ""])
+def test_a_program_whose_start_was_lost_is_named_although_no_record_follows(cgroup, how):
+    script = f"""kill -STOP $PPID; for i in $(seq 20000); do echo x > /proc/self/comm; done
+        {how} {ACT} ready up idle 500 enter {cgroup.dir} spin 300; exit"""
+    with background(CGREC, *PLAIN, "--interval", 50, "--", "taskset", "-c",
+                    min(os.sched_getaffinity(0)), "sh", "-c", script) as recorder:
+        wait_for(Path("up").exists)
+        recorder.send_signal(signal.SIGCONT)
+        assert recorder.wait(60) == 0
+
+    assert share_in(load("perf.data"), "spin", cgroup.path) > 0.5
+
+
 def test_a_loss_at_the_very_end_is_counted():
     script = f"kill -STOP $PPID; {ACT} fault 5000; kill -CONT $PPID"
     cgrec(*PLAIN, "-e", "faults:u", "-c", 1, "-m", 1, "--", "sh", "-c", script)
