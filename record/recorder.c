@@ -66,6 +66,9 @@ static int begin_file(struct recorder *recorder, uint64_t start_ns, struct error
 	session->file_ends = false;
 	session->writer = writer_new(recorder->output.fd, !recorder->output.is_stream,
 				     &recorder->description);
+	diagnostics_for_each(caveat, &session->caveats)
+		diagnose(&session->diagnostics, caveat->name, caveat->affects, 1, "%s",
+			 caveat->detail);
 	ADDONS_CALL(recorder, begin_file, start_ns);
 	if (recorder->sampler.sees_kernel)
 		kernel_describe(&recorder->kernel_text, session);
@@ -308,6 +311,7 @@ static void recorder_release(struct recorder *recorder)
 	vector_release(&recorder->round.queue);
 	map_clear(&recorder->told);
 	diagnostics_clear(&recorder->session.diagnostics);
+	diagnostics_clear(&recorder->session.caveats);
 	target_release(&recorder->session);
 }
 
@@ -315,7 +319,7 @@ int record(const struct options *options, struct error *err)
 {
 	SCOPED(recorder_release)
 	struct recorder recorder = {
-		.session = { .options = options, .diagnostics = NO_DIAGNOSTICS },
+		.session = { .options = options, .diagnostics = NO_DIAGNOSTICS, .caveats = NO_DIAGNOSTICS },
 		.workload = NO_WORKLOAD,
 		.sampler.epoll_fd = -1,
 		.output = NO_OUTPUT,

@@ -47,6 +47,8 @@ struct session {
 
 	/* Goes into the file and is emptied each interval. The user is shown each name once. */
 	struct diagnostics diagnostics;
+	/* Those that hold for the whole recording. Each file that begins gets them. */
+	struct diagnostics caveats;
 	/* From the first begin_file on; each file has its own. */
 	struct writer *writer;
 	bool file_ends; /* during the last flush of a file */
@@ -57,7 +59,7 @@ struct sample;
 
 /* Any hook may be NULL. One that fails ends the recording. */
 struct addon_ops {
-	/* Each file stands alone: say again what later notes rely on, and lasting diagnostics. */
+	/* Each file stands alone: say again what later notes rely on. */
 	void (*begin_file)(struct addon *addon, uint64_t start_ns);
 	int (*start)(struct addon *addon, uint64_t start_ns, struct error *err);
 

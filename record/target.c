@@ -95,7 +95,7 @@ static int resolve_cgroups(struct session *session, struct error *err)
 	if (!session->hierarchy && options->cgroups.len)
 		return -1;
 	if (!session->hierarchy)
-		diagnose(&session->diagnostics, "no_hierarchy", AFFECTS_CGROUPS, 1,
+		diagnose(&session->caveats, "no_hierarchy", AFFECTS_CGROUPS, 1,
 			 "cgroups that exist already stay unnamed: %s", err->message);
 	for (size_t i = 0; i < options->cgroups.len; i++) {
 		struct target_cgroup cgroup = { 0 };

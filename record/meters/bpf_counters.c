@@ -7,7 +7,6 @@
 
 #include "record/meters/bpf.h"
 #include "record/meters/counters.h"
-#include "record/meters/meters.h"
 
 enum { OWNERS_PER_CPU = 8192 };
 
@@ -155,8 +154,7 @@ struct bpf_counters *bpf_counters_new(struct session *session, const counter_lis
 	if (open_events(counters, err) < 0 || attach(counters, err) < 0)
 		return NULL;
 	if (!counters->after_move)
-		caveat_add(
-			session, "moves_unseen", AFFECTS_COUNTS,
+		diagnose(&session->caveats, "moves_unseen", AFFECTS_COUNTS, 1,
 			"on this kernel, a task that is moved while it runs counts for its old cgroup until its next switch");
 	return TAKE(counters);
 }

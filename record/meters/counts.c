@@ -154,7 +154,7 @@ static void explain_lost_detail(const struct counts *counts, const char *cause)
 			vector_append(&names, ", ", 2);
 		vector_append(&names, counter->event->name, strlen(counter->event->name));
 	}
-	caveat_add(counts->session, "counts_coarse", AFFECTS_COUNTS,
+	diagnose(&counts->session->caveats, "counts_coarse", AFFECTS_COUNTS, 1,
 		   "no detail below %s for %.*s: %s",
 		   counts->session->cgroups.len ? "the cgroups of -G" :
 						  "the top-level cgroups that exist at the start",
@@ -211,7 +211,7 @@ int counts_join(struct session *session, struct error *err)
 		return 0;
 	if (options->counters)
 		return fail_within(err, "--counters");
-	caveat_add(session, "counts_missing", AFFECTS_COUNTS, "going on without %scounts: %s",
+	diagnose(&session->caveats, "counts_missing", AFFECTS_COUNTS, 1, "going on without %scounts: %s",
 		   counts->bpf ? "some " : "", err->message);
 	return 0;
 }

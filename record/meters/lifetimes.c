@@ -119,6 +119,6 @@ void lifetimes_join(struct session *session)
 		return;
 	}
 	lifetimes_free(&lifetimes->addon);
-	caveat_add(session, "lifetimes_missing", AFFECTS_NOTHING,
+	diagnose(&session->caveats, "lifetimes_missing", AFFECTS_NOTHING, 1,
 		   "removals and renames of cgroups are not recorded: %s", err.message);
 }

@@ -15,7 +15,3 @@ int offcpu_join(struct session *session, struct error *err);
 int waits_join(struct session *session, struct error *err);
 void throttling_join(struct session *session);
 void lifetimes_join(struct session *session);
-
-/* A diagnostic that holds for the whole recording, and so goes into each of its files. */
-void caveat_add(struct session *session, const char *name, const char *affects, const char *format,
-		...) PRINTF(4);

@@ -70,7 +70,7 @@ static void read_again(struct procfs_pass *pass, struct process *known)
 void processes_scan(struct processes *processes)
 {
 	if (!processes->proc_is_ours) {
-		diagnose(&processes->session->diagnostics, "foreign_proc", AFFECTS_SYMBOLS, 1,
+		diagnose(&processes->session->caveats, "foreign_proc", AFFECTS_SYMBOLS, 1,
 			 "/proc belongs to another pid namespace, so processes that were already "
 			 "running have no names or symbols; mount this namespace's /proc");
 		return;

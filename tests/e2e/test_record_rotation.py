@@ -128,3 +128,12 @@ def test_a_process_outlives_the_exit_that_a_privileged_exec_reports(cgroup):
 
     assert {comm for comm, _ in samples} == {"act"}
     assert all(dso for _, dso in samples)
+
+
+def test_each_file_tells_what_held_for_the_whole_run():
+    run("unshare", "-mpf", "sh", "-c", 'umount -a -l -t cgroup,cgroup2; exec "$@"', "-", CGREC,
+        *PLAIN, "-a", "--rotate", 0.1, "--duration", 1)
+    told = [db.diagnostics() for db in load_each()]
+
+    assert len(told) >= 2
+    assert all(each["no_hierarchy"] == each["foreign_proc"] == 1 for each in told)
