@@ -39,6 +39,7 @@ typedef VECTOR(struct target_cgroup) target_cgroup_list;
 struct session {
 	const struct options *options;
 	const struct hierarchy *hierarchy; /* NULL if none is mounted */
+	unsigned int hierarchy_number; /* known even then */
 	cpu_list online_cpus;
 	cpu_list cpus; /* those of -C, else all that are online */
 	pid_list pids; /* the processes of -p, or the bare command; in cgrec's pid namespace */

@@ -91,6 +91,7 @@ static int resolve_cgroups(struct session *session, struct error *err)
 {
 	const struct options *options = session->options;
 
+	session->hierarchy_number = hierarchy_read_number();
 	session->hierarchy = hierarchy_open(err);
 	if (!session->hierarchy && options->cgroups.len)
 		return -1;

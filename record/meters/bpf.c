@@ -65,7 +65,7 @@ int bpf_load_selected(struct bpf_object_skeleton *skeleton, struct selection_map
 	const cpu_list *cpus = &session->options->cpus;
 
 	*maps.constants = (struct selection){
-		.hierarchy = session->hierarchy ? session->hierarchy->number : 0,
+		.hierarchy = session->hierarchy_number,
 		.by_cgroup = session->cgroups.len > 0,
 		.by_cpu = cpus->len > 0,
 	};

@@ -88,12 +88,11 @@ static void lifetimes_free(struct addon *addon)
 
 static int load(struct lifetimes *lifetimes, struct error *err)
 {
-	const struct hierarchy *hierarchy = lifetimes->session->hierarchy;
 	struct lifetimes_bpf *bpf = lifetimes->bpf = lifetimes_bpf__open();
 
 	if (!bpf)
 		return fail_bpf(err, "open");
-	bpf->rodata->hierarchy = hierarchy ? hierarchy->number : 0;
+	bpf->rodata->hierarchy = lifetimes->session->hierarchy_number;
 	if (bpf_load(bpf->skeleton, err) < 0)
 		return -1;
 	lifetimes->changes =

@@ -18,7 +18,7 @@
 enum { FILEID_KERNFS = 0xfe };
 
 /* 0 also where /proc/cgroups is missing or leaves the controller out: then no v1 mount has it. */
-static unsigned int read_hierarchy_number(void)
+unsigned int hierarchy_read_number(void)
 {
 	AUTO_FREE char *table = file_read(AT_FDCWD, "/proc/cgroups", MAX_KERNEL_FILE, NULL);
 	const char *key = "\nperf_event\t", *row = table ? strstr(table, key) : NULL;
@@ -61,7 +61,7 @@ struct hierarchy *hierarchy_open(struct error *err)
 		fail_errno(err, "cannot list the mounts in /proc/self/mounts");
 		return NULL;
 	}
-	hierarchy->number = read_hierarchy_number();
+	hierarchy->number = hierarchy_read_number();
 	for (const struct mntent *mount; (mount = getmntent(mounts));)
 		consider_mount(hierarchy, mount);
 	if (hierarchy->fd < 0) {

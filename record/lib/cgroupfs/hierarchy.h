@@ -21,6 +21,9 @@ struct hierarchy {
 	char boot_id[BOOT_ID_SIZE]; /* ids mean something only with this and `number` */
 };
 
+/* Its `number`, which the ids depend on also where it is not mounted. */
+unsigned int hierarchy_read_number(void);
+
 /* Of several mounts, takes the one that shows the most. */
 struct hierarchy *hierarchy_open(struct error *err);
 void hierarchy_free(struct hierarchy *hierarchy);
