@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.programs import ROOT, cgrec
+from support.programs import CGREC, ROOT, cgrec, load, run
 from support.recording import background, perf
 
 QUICK = ["--no-counters", "--no-keep-files", "-e", "cpu-clock"]
@@ -94,3 +94,11 @@ def test_a_device_and_a_fifo_are_written_in_place():
     assert sorted(os.listdir()) == ["copy", "fifo", "null"]
     assert Path("null").is_char_device() and Path("fifo").is_fifo()
     assert perf("evlist", file="copy").startswith("cpu-clock")
+
+
+@pytest.mark.privileged
+def test_a_closed_standard_error_sends_no_message_into_the_recording():
+    cpus = f"{min(os.sched_getaffinity(0))},8191"  # earns a notice
+    run("sh", "-c", 'exec "$@" 2>&-', "-", CGREC, *QUICK, "-C", cpus, "true")
+
+    assert load("--strict", "perf.data").value("SELECT complete FROM recordings")
