@@ -161,7 +161,7 @@ static int prepare(struct recorder *recorder, struct error *err)
 	if (sampler_init(&recorder->sampler, options, err) < 0 ||
 	    output_open(&recorder->output, options, err) < 0 ||
 	    workload_init(&recorder->workload, options->command, err) < 0 ||
-	    target_resolve(session, err) < 0 || collector_join(session, err) < 0 ||
+	    target_resolve(session, err) < 0 || collector_join(session, recorder->output.fd, err) < 0 ||
 	    workload_fork(&recorder->workload, err) < 0)
 		return -1;
 	/* Both children exist, so this is ours alone. Without CAP_SYS_NICE we stay as we are. */

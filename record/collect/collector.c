@@ -200,7 +200,7 @@ static void tie_to_parent(pid_t parent)
 		_exit(EXIT_FAILURE);
 }
 
-static int start_child(struct collector *collector, int host_fd)
+static int start_child(struct collector *collector, int host_fd, int output_fd)
 {
 	int requests[2] = { -1, -1 }, replies[2] = { -1, -1 };
 	bool piped = pipe2(requests, O_CLOEXEC) == 0 && pipe2(replies, O_CLOEXEC) == 0;
@@ -213,6 +213,7 @@ static int start_child(struct collector *collector, int host_fd)
 		return -1;
 	if (pid == 0) {
 		tie_to_parent(parent);
+		close(output_fd);
 		channel_close(&collector->channel);
 		child_run(collector->session, host_fd,
 			  &(struct channel){ .in_fd = requests[0], .out_fd = childs_end });
@@ -226,7 +227,7 @@ static int start_child(struct collector *collector, int host_fd)
 	return 0;
 }
 
-int collector_join(struct session *session, struct error *err)
+int collector_join(struct session *session, int output_fd, struct error *err)
 {
 	const char *host_root = session->options->host_root ?: "/";
 	AUTO_CLOSE int host_fd = open(host_root, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -240,7 +241,7 @@ int collector_join(struct session *session, struct error *err)
 
 	collector->addon.ops = &collector_ops;
 	collector->session = session;
-	if (start_child(collector, host_fd) < 0)
+	if (start_child(collector, host_fd, output_fd) < 0)
 		collector->failure = "could not be started";
 	session_add_addon(session, &collector->addon);
 	return 0;

@@ -8,5 +8,8 @@
 
 #include "record/session.h"
 
-/* Fails only if --host-root is no directory. */
-int collector_join(struct session *session, struct error *err);
+/*
+ * Fails only if --host-root is no directory. The child closes `output_fd`, so that it keeps neither
+ * a deleted file's blocks nor a pipe's reader waiting.
+ */
+int collector_join(struct session *session, int output_fd, struct error *err);

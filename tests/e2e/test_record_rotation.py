@@ -137,3 +137,12 @@ def test_each_file_tells_what_held_for_the_whole_run():
 
     assert len(told) >= 2
     assert all(each["no_hierarchy"] == each["foreign_proc"] == 1 for each in told)
+
+
+def test_the_collector_holds_no_file_of_the_series():
+    with background(CGREC, *PLAIN, "-a", "--rotate", 0.1) as recorder:
+        first = wait_for(series)[0]
+        collector, = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text().split()
+        held = run("ls", "-l", f"/proc/{collector}/fd", status=None).stdout
+
+    assert "pipe:" in held and first.name not in held
