@@ -183,7 +183,7 @@ static void search(struct names *names, uint64_t due_by_ns)
 
 static void report_if_unnamed(struct names *names, const struct subject *subject)
 {
-	if (is_sought(subject) && !subject->is_pod)
+	if (!is_named(subject) && !subject->is_pod)
 		diagnose(
 			names->diagnostics, "containers_unnamed", AFFECTS_NOTHING, 1,
 			"no runtime's file names container %.12s, so it goes by its id; reading those "

@@ -146,3 +146,10 @@ def test_the_collector_holds_no_file_of_the_series():
         held = run("ls", "-l", f"/proc/{collector}/fd", status=None).stdout
 
     assert "pipe:" in held and first.name not in held
+
+
+def test_a_container_that_came_and_went_unnamed_is_counted(cgroup):
+    script = 'mkdir "$0"; rmdir "$0"; while [ $(ls | grep -c Z$) -lt 6 ]; do sleep 0.05; done'
+    cgrec(*PLAIN, "--rotate", 0.1, "--", "sh", "-c", script, cgroup.dir / ("5e" * 32))
+
+    assert any("containers_unnamed" in db.diagnostics() for db in load_each())
