@@ -103,6 +103,8 @@ static int parse_events(struct counts *counts, struct error *err)
 				DEFAULT_COUNTERS;
 	if (events_parse(&counts->events, names, err) < 0)
 		return fail_within(err, "--counters");
+	if (!counts->events.len)
+		return fail_usage(err, "--counters names no event; to count none, use --no-counters");
 
 	SCOPED(map_clear) struct map seen = MAP_OF(char);
 

@@ -79,6 +79,7 @@ def test_the_option_beats_perf_config_which_beats_the_home(home):
 
 def test_bad_counters_are_refused(home):
     assert "nonesuch" in cgrec("--counters", "nonesuch", "--", "true", status=None).stderr
+    assert "no event" in cgrec("--counters", "", "--", "true", status=2).stderr
     assert "twice" in cgrec("--counters", "cs,cs", "--", "true", status=2).stderr
     many = ",".join(f"software/config=2,name=faults{i}/" for i in range(33))
     assert "at most 32" in cgrec("--counters", many, "--", "true", status=2).stderr
