@@ -4,7 +4,7 @@
  *	recorder.c	from start to end: intervals, files, signals
  *	round.c		one pass over the rings
  *	losses.c	what did not fit into them
- *	session.c	what add-ons may ask for
+ *	session.c	what add-ons and the side-band may ask for
  */
 #pragma once
 
@@ -68,20 +68,10 @@ struct recorder {
 /* Records, and returns the exit status that the workload calls for, or -1. */
 int record(const struct options *options, struct error *err);
 
-static inline struct recorder *recorder_of(struct session *session)
-{
-	return container_of(session, struct recorder, session);
-}
-
 #define ADDONS_CALL(recorder, hook, ...)             \
 	vector_for_each(called, &(recorder)->addons) \
 		if ((*called)->ops->hook)            \
 	(*called)->ops->hook(*called, ##__VA_ARGS__)
-
-static inline struct cursor record_body(const struct perf_event_header *record)
-{
-	return cursor_over(record + 1, record->size - sizeof(*record), false);
-}
 
 /*
  * Moves into the file what the rings hold from before `until_ns`. Cutting all rings at one time

@@ -1,6 +1,11 @@
 #include "perfdata/encode.h"
 #include "record/recorder.h"
 
+static struct recorder *recorder_of(struct session *session)
+{
+	return container_of(session, struct recorder, session);
+}
+
 void session_add_addon(struct session *session, struct addon *addon)
 {
 	vector_add(&recorder_of(session)->addons, addon);
@@ -58,4 +63,14 @@ void session_name_cgroup(struct session *session, uint64_t id, const char *path)
 void session_rename_cgroup(struct session *session, uint64_t id, const char *path, uint64_t time_ns)
 {
 	cgroup_names_rename(&recorder_of(session)->cgroup_names, id, path, time_ns);
+}
+
+void session_announce_record(struct session *session, const struct perf_event_header *record)
+{
+	ADDONS_CALL(recorder_of(session), record, record);
+}
+
+void session_announce_cgroup(struct session *session, uint64_t id, const char *path)
+{
+	ADDONS_CALL(recorder_of(session), cgroup, id, path);
 }

@@ -124,3 +124,12 @@ void session_name_cgroup(struct session *session, uint64_t id, const char *path)
 /* Writes NOTE_RENAME, and keeps later files right. The path is from the true root. */
 void session_rename_cgroup(struct session *session, uint64_t id, const char *path,
 			   uint64_t time_ns);
+
+/* For the side-band's tables: these call the add-ons' `record` and `cgroup` hooks. */
+void session_announce_record(struct session *session, const struct perf_event_header *record);
+void session_announce_cgroup(struct session *session, uint64_t id, const char *path);
+
+static inline struct cursor record_body(const struct perf_event_header *record)
+{
+	return cursor_over(record + 1, record->size - sizeof(*record), false);
+}

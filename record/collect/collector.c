@@ -106,8 +106,8 @@ static void collector_begin_file(struct addon *addon, uint64_t start_ns)
 
 static void collector_record(struct addon *addon, const struct perf_event_header *record)
 {
-	size_t size = record->size - sizeof(*record);
-	struct cursor body = cursor_over(record + 1, size, false);
+	struct cursor body = record_body(record);
+	size_t size = cursor_left(&body);
 	bool matters =
 		record->type == PERF_RECORD_MMAP2 && !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
 

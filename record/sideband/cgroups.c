@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "base/text.h"
-#include "record/recorder.h"
 
 struct cgroup_name {
 	uint64_t id;
@@ -71,7 +70,7 @@ static void write_name(struct cgroup_names *names, struct cgroup_name *name, uin
 		return;
 	writer_synthesize(names->session->writer, PERF_RECORD_CGROUP, 0, &name->id,
 			  sizeof(name->id), name->path, time_ns);
-	ADDONS_CALL(recorder_of(names->session), cgroup, name->id, name->path);
+	session_announce_cgroup(names->session, name->id, name->path);
 }
 
 static int visit(void *names, uint64_t id, const char *path)

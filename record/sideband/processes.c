@@ -1,7 +1,6 @@
 #include "record/sideband/processes.h"
 
 #include "perfdata/sideband.h"
-#include "record/recorder.h"
 #include "record/sideband/procfs.h"
 
 void processes_init(struct processes *processes, struct session *session)
@@ -96,7 +95,7 @@ static void synthesize(struct session *session, uint32_t type, uint16_t misc, co
 		writer_synthesize(session->writer, type, misc, body, size, text, time_ns);
 
 	if (record)
-		ADDONS_CALL(recorder_of(session), record, record);
+		session_announce_record(session, record);
 }
 
 static void describe_birth(struct session *session, struct task_record task, uint64_t time_ns)
@@ -257,7 +256,7 @@ void processes_apply(struct processes *processes, const struct perf_event_header
 		return;
 	if (process->in_file) {
 		writer_records(session->writer, record, record->size);
-		ADDONS_CALL(recorder_of(session), record, record);
+		session_announce_record(session, record);
 	}
 }
 
