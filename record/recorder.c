@@ -28,10 +28,7 @@ static void write_diagnostics(struct recorder *recorder, uint64_t time_ns)
 		SCOPED(vector_release) byte_vector pairs = { 0 };
 		bool is_new;
 
-		note_add_text(&pairs, "name", diagnostic->name);
-		note_add_text(&pairs, "affects", diagnostic->affects);
-		note_add_number(&pairs, "count", diagnostic->count);
-		note_add_text(&pairs, "detail", diagnostic->detail);
+		note_add_diagnostic(&pairs, diagnostic);
 		writer_note(session->writer, NOTE_DIAGNOSTIC, time_ns, pairs.items, pairs.len);
 		map_get(&recorder->told, diagnostic->name, strlen(diagnostic->name), &is_new);
 		if (is_new && !text_equal(diagnostic->affects, AFFECTS_NOTHING))

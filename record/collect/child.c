@@ -1,7 +1,6 @@
 #include "record/collect/child.h"
 
 #include <poll.h>
-#include <sys/resource.h>
 
 #include "record/collect/keeper.h"
 #include "record/collect/names.h"
@@ -20,10 +19,7 @@ static void send_replies(struct child *child)
 	diagnostics_for_each(diagnostic, &child->diagnostics) {
 		byte_vector pairs = { 0 };
 
-		note_add_text(&pairs, "name", diagnostic->name);
-		note_add_text(&pairs, "affects", diagnostic->affects);
-		note_add_number(&pairs, "count", diagnostic->count);
-		note_add_text(&pairs, "detail", diagnostic->detail);
+		note_add_diagnostic(&pairs, diagnostic);
 		channel_add_note(child->channel, NOTE_DIAGNOSTIC, &pairs);
 	}
 	diagnostics_clear(&child->diagnostics);
@@ -115,20 +111,10 @@ static void finish(struct child *child)
 	channel_write(child->channel);
 }
 
-/* Each file that only containers have is held open while one of them maps it. */
-static void raise_file_limit(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
-}
-
 void child_run(const struct session *session, int host_fd, struct channel *channel)
 {
 	struct child child = { .channel = channel, .diagnostics = NO_DIAGNOSTICS };
 
-	raise_file_limit();
 	if (!session->options->no_keep_files) {
 		child.keeper = keeper_new(session->options->keep_files_bytes, &child.diagnostics);
 		keeper_add_kernel(child.keeper);

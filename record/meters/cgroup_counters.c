@@ -115,7 +115,7 @@ static int compare_path_lengths(const void *a, const void *b)
 	size_t first = strlen(((const struct target_cgroup *)a)->path);
 	size_t second = strlen(((const struct target_cgroup *)b)->path);
 
-	return (first > second) - (first < second);
+	return COMPARE(first, second);
 }
 
 /* Ancestors go first. A cgroup that -G repeats is its own nearest ancestor, and is passed over. */
@@ -129,7 +129,7 @@ static int add_selected(struct cgroup_counters *counters, struct error *err)
 		vector_add(&selected, *cgroup);
 	vector_for_each(cgroup, &session->inner_cgroups)
 		vector_add(&selected, *cgroup);
-	qsort(selected.items, selected.len, sizeof(*selected.items), compare_path_lengths);
+	vector_sort(&selected, compare_path_lengths);
 	vector_for_each(cgroup, &selected) {
 		ssize_t parent = (ssize_t)added.len - 1;
 

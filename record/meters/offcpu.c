@@ -2,12 +2,9 @@
 #include "bpf/offcpu.h"
 
 #include <bpf/bpf.h>
-#include <fcntl.h>
 #include <offcpu.skel.h>
 #include <sys/param.h>
 
-#include "base/file.h"
-#include "base/text.h"
 #include "perfdata/sample.h"
 #include "record/meters/bpf.h"
 #include "record/meters/meters.h"
@@ -19,10 +16,9 @@ struct offcpu {
 	struct session *session;
 	struct offcpu_bpf *bpf;
 	const struct event *event;
-	uint64_t max_frames; /* a stack of so many was probably deeper */
+	uint64_t max_frames; /* the kernel's limit; a stack that reaches one was probably deeper */
 	uint64_t end_ns; /* 0 until the recording has one */
-	/* For even and odd generations: by sleep_key, the struct sleep_message * that began a sum.
-	 */
+	/* For even and odd generations: by sleep_key, the sleep_message * that began a sum. */
 	struct map first_sleeps[2];
 	uint64_t flush_ns;
 };
@@ -43,7 +39,7 @@ static size_t append_frames(const struct offcpu *offcpu, uint64_t *chain, uint64
 	chain[len++] = context;
 	for (size_t i = 0; i < count; i++)
 		chain[len++] = frames[i];
-	if (count >= offcpu->max_frames)
+	if (count >= MIN(offcpu->max_frames, MAX_FRAMES))
 		chain[len++] = CONTEXT_CUT;
 	return len;
 }
@@ -107,7 +103,7 @@ static void write_sum(void *context, const void *raw_key, const void *value)
 	if (first)
 		write_sleep(offcpu, *first, sum->length_ns, MIN(sum->end_ns, offcpu->flush_ns));
 	else
-		offcpu->bpf->bss->losses[SLEEP_NOT_SENT]++;
+		__atomic_fetch_add(&offcpu->bpf->bss->losses[SLEEP_NOT_SENT], 1, __ATOMIC_RELAXED);
 }
 
 static void forget(struct map *first_sleeps)
@@ -185,15 +181,6 @@ static void offcpu_free(struct addon *addon)
 	free(offcpu);
 }
 
-static uint64_t read_max_frames(void)
-{
-	AUTO_FREE char *text =
-		file_read(AT_FDCWD, "/proc/sys/kernel/perf_event_max_stack", 32, NULL);
-	uint64_t limit;
-
-	return text && text_to_u64(text, &limit) ? MIN(limit, MAX_FRAMES) : MAX_FRAMES;
-}
-
 static int load(struct offcpu *offcpu, struct error *err)
 {
 	const struct session *session = offcpu->session;
@@ -230,7 +217,7 @@ int offcpu_join(struct session *session, struct error *err)
 	*offcpu = (struct offcpu){
 		.addon = { &ops },
 		.session = session,
-		.max_frames = read_max_frames(),
+		.max_frames = perf_setting("max_stack", MAX_FRAMES),
 		.first_sleeps = { MAP_OF(struct sleep_message *), MAP_OF(struct sleep_message *) },
 	};
 	session_add_addon(session, &offcpu->addon);

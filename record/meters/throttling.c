@@ -2,7 +2,6 @@
  * CPU quotas and throttling, from the cpu controller's files. Where that controller has a v1
  * hierarchy of its own, a cgroup's namesake there speaks for it, as container runtimes arrange.
  */
-#include <errno.h>
 #include <fcntl.h>
 #include <mntent.h>
 
@@ -100,9 +99,7 @@ static void walk(struct throttling *throttling, const char *top)
 	struct session *session = throttling->session;
 	struct error err;
 
-	/* A cgroup of -G may have gone. */
-	if (hierarchy_walk(session->hierarchy, top, visit_cgroup, throttling, &err) < 0 &&
-	    err.code != ENOENT)
+	if (hierarchy_walk(session->hierarchy, top, visit_cgroup, throttling, &err) < 0)
 		diagnose(&session->diagnostics, "throttling_unread", AFFECTS_WAITS, 1, "%s",
 			 err.message);
 }

@@ -165,6 +165,14 @@ void note_add_number(byte_vector *pairs, const char *key, uint64_t value)
 	note_add_text(pairs, key, digits);
 }
 
+void note_add_diagnostic(byte_vector *pairs, const struct diagnostic *diagnostic)
+{
+	note_add_text(pairs, "name", diagnostic->name);
+	note_add_text(pairs, "affects", diagnostic->affects);
+	note_add_number(pairs, "count", diagnostic->count);
+	note_add_text(pairs, "detail", diagnostic->detail);
+}
+
 bool writer_note(struct writer *writer, enum note_type type, uint64_t time_ns, const void *body,
 		 size_t size)
 {

@@ -10,6 +10,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/diagnostics.h"
 #include "base/memory.h"
 #include "base/vector.h"
 #include "perfdata/format.h"
@@ -72,6 +73,8 @@ const struct perf_event_header *writer_synthesize(struct writer *writer, uint32_
 /* Build the body of a note of pairs. A NULL value adds nothing. */
 void note_add_text(byte_vector *pairs, const char *key, const char *value);
 void note_add_number(byte_vector *pairs, const char *key, uint64_t value);
+/* All the pairs of a NOTE_DIAGNOSTIC. */
+void note_add_diagnostic(byte_vector *pairs, const struct diagnostic *diagnostic);
 
 /* False, with nothing written, if the body is larger than MAX_NOTE_BODY. */
 bool writer_note(struct writer *writer, enum note_type type, uint64_t time_ns, const void *body,
