@@ -300,7 +300,7 @@ static void recorder_release(struct recorder *recorder)
 	output_release(&recorder->output);
 	header_release(&recorder->description);
 	sampler_release(&recorder->sampler);
-	workload_let_run(&recorder->workload);
+	workload_close(&recorder->workload);
 	processes_release(&recorder->processes);
 	cgroup_names_release(&recorder->cgroup_names);
 	map_clear(&recorder->round.sampled);

@@ -177,7 +177,7 @@ int workload_finish(struct workload *workload)
 	return our_idea && workload->status == KILLED_BY + SIGTERM ? 0 : workload->status;
 }
 
-void workload_let_run(struct workload *workload)
+void workload_close(struct workload *workload)
 {
 	if (workload->pid && workload->gate >= 0)
 		kill(workload->pid, SIGKILL);

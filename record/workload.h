@@ -33,8 +33,8 @@ struct workload {
 
 /* Takes over the signals and raises the descriptor limit. Children inherit the blocked signals. */
 int workload_init(struct workload *workload, char **command, struct error *err);
-/* Ends a command that is still there. */
-void workload_let_run(struct workload *workload);
+/* Also ends a command that is still there. */
+void workload_close(struct workload *workload);
 
 int workload_fork(struct workload *workload, struct error *err);
 /* Makes the epoll set wake up for signals, and for the end of these processes. */

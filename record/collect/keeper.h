@@ -17,8 +17,7 @@ struct keeper *keeper_new(uint64_t budget_bytes, struct diagnostics *diagnostics
 /* Whether an executable is in the cache, or on its way. */
 bool keeper_has(const struct keeper *keeper, const struct build_id *id);
 
-/* Takes over `fd`. An id of size 0 becomes the file's stand-in, if the file is within the budget.
- */
+/* Takes over `fd`. An id of size 0 becomes the file's stand-in, if it fits the budget. */
 void keeper_add(struct keeper *keeper, int fd, struct build_id *id, const char *path);
 
 /* The running kernel's symbols and its vdso, unless they are there. */

@@ -42,8 +42,8 @@ struct mapping {
 struct process {
 	uint32_t pid, parent_pid;
 	VECTOR(struct thread) threads;
-	VECTOR(struct mapping)
-	mappings; /* oldest first; a later one may cover part of an earlier */
+	/* Oldest first; a later one may cover part of an earlier. */
+	VECTOR(struct mapping) mappings;
 	bool mappings_denied; /* by /proc */
 
 	bool in_file; /* the current file describes it, and gets its side-band */

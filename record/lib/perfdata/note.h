@@ -58,8 +58,7 @@ enum note_type {
 	NOTE_WORKLOAD = 11,
 	/* Pairs: pid (as in the samples), lines (whole lines of its perf-PID.map, in order). */
 	NOTE_JIT_MAP = 12,
-	/* Pairs: path, major, minor, inode, generation, build_id (hex). For a mapping without one.
-	 */
+	/* Pairs: path, major, minor, inode, generation, build_id (hex) of a mapping without one. */
 	NOTE_BUILD_ID = 13,
 };
 
@@ -109,8 +108,7 @@ struct note {
 	struct cursor body;
 };
 
-/* Reads a note from an EVENT_UPDATE whose kind and id have been read; the caller checks `record`.
- */
+/* From an EVENT_UPDATE whose kind and id have been read. The caller checks `record`. */
 struct note note_parse(struct cursor *record);
 
 /* Pairs. The value of a key, or NULL; as a number, or 0. */
