@@ -158,7 +158,8 @@ static int prepare(struct recorder *recorder, struct error *err)
 	if (sampler_init(&recorder->sampler, options, err) < 0 ||
 	    output_open(&recorder->output, options, err) < 0 ||
 	    workload_init(&recorder->workload, options->command, err) < 0 ||
-	    target_resolve(session, err) < 0 || collector_join(session, recorder->output.fd, err) < 0 ||
+	    target_resolve(session, err) < 0 ||
+	    collector_join(session, recorder->output.fd, err) < 0 ||
 	    workload_fork(&recorder->workload, err) < 0)
 		return -1;
 	/* Both children exist, so this is ours alone. Without CAP_SYS_NICE we stay as we are. */
@@ -316,7 +317,9 @@ int record(const struct options *options, struct error *err)
 {
 	SCOPED(recorder_release)
 	struct recorder recorder = {
-		.session = { .options = options, .diagnostics = NO_DIAGNOSTICS, .caveats = NO_DIAGNOSTICS },
+		.session = { .options = options,
+			     .diagnostics = NO_DIAGNOSTICS,
+			     .caveats = NO_DIAGNOSTICS },
 		.workload = NO_WORKLOAD,
 		.sampler.epoll_fd = -1,
 		.output = NO_OUTPUT,

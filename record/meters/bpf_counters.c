@@ -154,7 +154,8 @@ struct bpf_counters *bpf_counters_new(struct session *session, const counter_lis
 	if (open_events(counters, err) < 0 || attach(counters, err) < 0)
 		return NULL;
 	if (!counters->after_move)
-		diagnose(&session->caveats, "moves_unseen", AFFECTS_COUNTS, 1,
+		diagnose(
+			&session->caveats, "moves_unseen", AFFECTS_COUNTS, 1,
 			"on this kernel, a task that is moved while it runs counts for its old cgroup until its next switch");
 	return TAKE(counters);
 }

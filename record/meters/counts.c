@@ -104,7 +104,8 @@ static int parse_events(struct counts *counts, struct error *err)
 	if (events_parse(&counts->events, names, err) < 0)
 		return fail_within(err, "--counters");
 	if (!counts->events.len)
-		return fail_usage(err, "--counters names no event; to count none, use --no-counters");
+		return fail_usage(err,
+				  "--counters names no event; to count none, use --no-counters");
 
 	SCOPED(map_clear) struct map seen = MAP_OF(char);
 
@@ -157,10 +158,10 @@ static void explain_lost_detail(const struct counts *counts, const char *cause)
 		vector_append(&names, counter->event->name, strlen(counter->event->name));
 	}
 	diagnose(&counts->session->caveats, "counts_coarse", AFFECTS_COUNTS, 1,
-		   "no detail below %s for %.*s: %s",
-		   counts->session->cgroups.len ? "the cgroups of -G" :
-						  "the top-level cgroups that exist at the start",
-		   (int)names.len, names.items, cause);
+		 "no detail below %s for %.*s: %s",
+		 counts->session->cgroups.len ? "the cgroups of -G" :
+						"the top-level cgroups that exist at the start",
+		 (int)names.len, names.items, cause);
 }
 
 static int open_counters(struct counts *counts, const struct bpf_choice *choice, struct error *err)
@@ -213,7 +214,7 @@ int counts_join(struct session *session, struct error *err)
 		return 0;
 	if (options->counters)
 		return fail_within(err, "--counters");
-	diagnose(&session->caveats, "counts_missing", AFFECTS_COUNTS, 1, "going on without %scounts: %s",
-		   counts->bpf ? "some " : "", err->message);
+	diagnose(&session->caveats, "counts_missing", AFFECTS_COUNTS, 1,
+		 "going on without %scounts: %s", counts->bpf ? "some " : "", err->message);
 	return 0;
 }

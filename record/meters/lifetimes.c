@@ -119,5 +119,5 @@ void lifetimes_join(struct session *session)
 	}
 	lifetimes_free(&lifetimes->addon);
 	diagnose(&session->caveats, "lifetimes_missing", AFFECTS_NOTHING, 1,
-		   "removals and renames of cgroups are not recorded: %s", err.message);
+		 "removals and renames of cgroups are not recorded: %s", err.message);
 }
