@@ -9,7 +9,7 @@
  * SQLite copies and resolves such an expression at every mention, and selections mention each
  * other, so that planning `tree` would take several times as long as running it. Hence a report
  * first stages its selections as temporary tables, each of which is planned once. A line
- * `-- @key COLUMN` names the column that joins look its rows up by.
+ * `-- @key COLUMN, ...` names the columns that joins look its rows up by.
  */
 #pragma once
 

@@ -7,7 +7,7 @@
 --                     whose line it is, as in `top`
 --   event, unit       the counted event, and its unit: ns or count
 --   value             NULL if the counter never ran, which is not 0
---   value_per_second  over the time that was recorded
+--   value_per_second  over the time of the recordings that count the event
 --   percent           of the event's selected total
 --   ipc               instructions per cycle, on the row of instructions
 --   scaled            1 if the counter was multiplexed: the value is scaled up from the part of
@@ -67,7 +67,7 @@ SELECT
     coalesce(c.value IS NOT NULL AND c.running_ns < c.enabled_ns, 0) AS scaled,
     iif(c.running_ns < c.enabled_ns, 100.0 * c.running_ns / c.enabled_ns, NULL) AS running_percent,
     c.method
-FROM compared AS c CROSS JOIN scope_spans AS s ON c.scope = s.scope
+FROM compared AS c CROSS JOIN scope_spans AS s ON c.scope = s.scope AND c.event = s.event
 WHERE c.event = coalesce(:event, c.event)
 ORDER BY
     iif(:event IS NULL, coalesce(c.cpu_ns, c.largest), c.value) DESC, c.label, c.line, c.counter_key

@@ -161,6 +161,16 @@ def test_counts_tell_scaled_from_exact_and_uncounted_from_zero():
     assert "~4,000" in table and "not counted" in table and "~6,000" not in table
 
 
+def test_a_rate_leaves_out_recordings_that_did_not_count_the_event():
+    first, second = (Recording(duration=2 * SECOND, unix_ns=(10 + at) * SECOND) for at in (0, 2))
+    first.counts("page-faults", {5: 30})
+    for r in first, second:
+        r.counts("cpu-clock", {5: 900 * MS})
+    load(first.write("1.data"), second.write("2.data"))
+    assert report("counts", columns="event value value_per_second") == [
+        ("page-faults", 30, 15), ("cpu-clock", 1800 * MS, 450 * MS)]
+
+
 def test_top_leaves_out_what_only_another_counter_knows():
     r = Recording()
     r.counts("cpu-clock", {6: MS})
