@@ -3,8 +3,7 @@
 WITH wanted AS (
     SELECT frame_id
     FROM _frame
-    -- A C++ function needs no parameter list.
-    WHERE symbol_id IN (SELECT symbol_id FROM _symbol WHERE instr(name || '(', :symbol || '(') = 1)
+    WHERE symbol_id IN (SELECT symbol_id FROM _symbol WHERE name = :symbol)
 ),
 
 hits AS (

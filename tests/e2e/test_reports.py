@@ -129,6 +129,17 @@ def test_callers_and_callees_count_recursion_once(db):
     assert "name a function" in cganalyze("report", "callers", status=2).stderr
 
 
+def test_a_lambda_is_not_the_function_that_holds_it():
+    r = Recording()
+    inner = "run(int)::{lambda()#1}::operator()"
+    r.sample(stack=[inner, "run", "main"], repeat=3)
+    r.sample(stack=[inner, "worker"], repeat=2)
+    load(r.write())
+    assert report("callers", "run", columns="symbol samples") == [("main", 3)]
+    assert report("callees", "run", columns="symbol samples") == [(inner, 3)]
+    assert report("callers", inner, columns="symbol samples") == [("run", 3), ("worker", 2)]
+
+
 def test_timeline(db):
     assert report("timeline", "--param", "buckets=4", "--limit", 2,
                   columns="label bucket_ns period_sums peak_per_second") == [
