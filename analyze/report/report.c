@@ -116,6 +116,22 @@ static int parse_arguments(struct report *report, int argc, char **argv, struct 
 	return 0;
 }
 
+/* --limit works on any query. In @NAME and $NAME, the name is a word of its own. */
+static const char *unused_parameter(const struct report *report)
+{
+	const struct map *given = &report->filters.parameters.by_name;
+
+	map_for_each(struct parameter, parameter, given) {
+		const char *name = map_key(given, parameter);
+		AUTO_FREE char *with_colon = xasprintf(":%s", name);
+
+		if (!text_equal(name, "limit") && !query_mentions(report->sql, with_colon) &&
+		    !query_mentions(report->sql, name))
+			return name;
+	}
+	return NULL;
+}
+
 /* What the query would ignore must not look as if it had been applied. */
 static int check_parameters(const struct report *report, struct error *err)
 {
@@ -134,6 +150,12 @@ static int check_parameters(const struct report *report, struct error *err)
 		    !query_mentions(report->sql, options[i].parameter))
 			return fail_usage(err, "report %s does not take %s: its query has no %s",
 					  report->name, options[i].option, options[i].parameter);
+
+	const char *unused = unused_parameter(report);
+
+	if (unused)
+		return fail_usage(err, "report %s does not take --param %s: its query has no :%s",
+				  report->name, unused, unused);
 	if (event && report->layout.event && !text_equal(event, report->layout.event))
 		return fail_usage(err, "report %s is about the event %s alone", report->name,
 				  report->layout.event);
@@ -180,8 +202,7 @@ static bool shows_main_event(const struct report *report)
 	       (!report->layout.columns.len || layout_column(&report->layout, "event"));
 }
 
-/* With any LIMIT, even -1, SQLite sorts by inserting into a b-tree, which is slow once it spills.
- */
+/* With any LIMIT, even -1, SQLite sorts by inserting into a b-tree: slow, once that spills. */
 static void drop_final_limit(char *sql)
 {
 	static const char limit[] = "\nLIMIT :limit;\n";

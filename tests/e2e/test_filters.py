@@ -90,6 +90,7 @@ def test_wall_clock_times(monkeypatch, time):
     (["--limit", "-1"], 2, "whole number"),
     (["--by", "team"], 2, "container, pod"),
     (["tree", "--by", "pod"], 2, "does not take --by"),
+    (["timeline", "--param", "bukcets=4"], 2, "does not take --param bukcets"),
     (["--format", "xml"], 2, "table, csv, tsv or json"),
     (["tpo"], 2, "--list"),
     (["gone.sql"], 1, "cannot read gone.sql")])
