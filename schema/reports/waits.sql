@@ -1,7 +1,8 @@
 -- Who kept whom waiting for a CPU
 --
 -- One row per waiting cgroup, cause and neighbour, the longest wait first. The filters select who
--- waited.
+-- waited. Under --by, a wait for another cgroup of the same line is `self`, except on a line such
+-- as [no pod], whose cgroups have nothing in common.
 --
 --   label, cgroup, cgroup_id, is_idle, host, recording_id
 --                     whose line it is, as in `top`
@@ -30,7 +31,7 @@ SELECT
     l.is_idle,
     l.host,
     min(l.recording_id) AS recording_id,
-    w.cause,
+    iif(w.other_cgroup_key IS NOT NULL AND o.line IS NULL, 'self', w.cause) AS cause,
     max(o.label) AS other_label,
     max(o.cgroup) AS other_cgroup,
     o.cgroup_id AS other_cgroup_id,
@@ -38,7 +39,8 @@ SELECT
     100.0 * sum(w.wait_ns) / sum(sum(w.wait_ns)) OVER (PARTITION BY l.line) AS percent
 FROM pairs AS w
 CROSS JOIN report_lines AS l ON w.owner_key = l.owner_key
-LEFT JOIN report_lines AS o ON w.other_cgroup_key = o.owner_key
-GROUP BY l.line, w.cause, o.line
-ORDER BY wait_ns DESC, label, w.cause, other_label
+LEFT JOIN report_lines AS o
+    ON w.other_cgroup_key = o.owner_key AND (o.line != l.line OR o.label = '[no ' || :by || ']')
+GROUP BY l.line, iif(w.other_cgroup_key IS NOT NULL AND o.line IS NULL, 'self', w.cause), o.line
+ORDER BY wait_ns DESC, label, cause, other_label
 LIMIT :limit;

@@ -203,6 +203,20 @@ def test_waits(db):
         ("shop/api-7d9c", "[no pod]", approx(100 * 90 / 140))]
 
 
+def test_a_pod_is_not_its_own_neighbour():
+    r = shop()
+    r.cgroup(22, "/system.slice/cron.service")
+    r.wait(SERVER, "neighbour", 7 * MS, other=PROXY)
+    r.wait(SERVER, "self", 2 * MS)
+    r.wait(NGINX, "neighbour", 3 * MS, other=22)
+    load(r.write())
+    columns = "label cause other_label wait_ns"
+    assert (API, "neighbour", SIDECAR, 7 * MS) in report("waits", columns=columns)
+    assert report("waits", "--by", "pod", columns=columns)[3:] == [
+        ("shop/api-7d9c", "self", None, 9 * MS), ("[no pod]", "neighbour", "[no pod]", 3 * MS)]
+    assert report("waits", "--by", "host", columns=columns)[0] == ("[all]", "self", None, 102 * MS)
+
+
 def test_lifetimes(db):
     assert report("lifetimes", columns="label created_at removed_ns lifetime_ns samples") == [
         (SIDECAR, "2023-11-14T22:13:20.400Z", 3 * SECOND, 2600 * MS, 10)]
