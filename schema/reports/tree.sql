@@ -20,84 +20,94 @@
 -- @affects samples cgroups counts
 -- @empty the recording has neither samples nor counts
 WITH RECURSIVE recreated AS (
-    SELECT id_space, path
+    SELECT owner_key, '//' || cgroup_id AS suffix
     FROM owners
-    WHERE path IS NOT NULL
-    GROUP BY id_space, path
-    HAVING min(cgroup_id) != max(cgroup_id)
+    WHERE id_space || path IN (
+        SELECT id_space || path FROM owners
+        GROUP BY id_space || path
+        HAVING min(cgroup_id) != max(cgroup_id)
+    )
 ),
 
--- A node of the tree is a path, with the id as well where the path has had several.
-known AS (
+-- From here on, the root's path is empty.
+own AS (
     SELECT
-        *,
-        coalesce(id_space || rtrim(path, '/') || iif(
-            id_space || path IN (SELECT id_space || path FROM recreated), '//' || cgroup_id, ''
-        ), identity) AS node
-    FROM owners
+        o.id_space, o.host, o.recording_id, t.samples, t.period_sum, t.cpu_ns,
+        o.owner_key, o.parent_key, rtrim(o.path, '/') AS path
+    FROM owner_totals AS t CROSS JOIN owners AS o ON t.owner_key = o.owner_key
 ),
 
--- Each owner's totals, carried up to the root. Here the root's path is empty.
+-- The totals, carried up to the root. Siblings set out as one row, which has no place itself.
 climb AS (
     SELECT
-        k.id_space, k.host, k.recording_id, t.samples, t.period_sum, t.cpu_ns, k.is_idle,
-        k.node, k.cgroup_id, k.label, k.parent_key, rtrim(k.path, '/') AS path, NULL AS child
-    FROM owner_totals AS t CROSS JOIN known AS k ON t.owner_key = k.owner_key
+        id_space, host, recording_id,
+        sum(samples) AS samples, sum(period_sum) AS period_sum, sum(cpu_ns) AS cpu_ns,
+        NULL AS owner_key, parent_key, path, NULL AS is_own
+    FROM own
+    WHERE path NOT IN ('', coalesce(:cgroup, ''))
+    GROUP BY recording_id, coalesce(parent_key, path)
     UNION ALL
     SELECT
-        c.id_space, c.host, c.recording_id, c.samples, c.period_sum, c.cpu_ns, 0,
-        k.node, k.cgroup_id, k.label, k.parent_key,
-        substr(c.path, 1, length(rtrim(c.path, replace(c.path, '/', ' '))) - 1),
-        coalesce(c.node, c.id_space || c.path)
-    FROM climb AS c LEFT JOIN known AS k ON c.parent_key = k.owner_key
+        c.id_space, c.host, c.recording_id, c.samples, c.period_sum, c.cpu_ns,
+        c.parent_key, g.parent_key,
+        substr(c.path, 1, length(rtrim(c.path, replace(c.path, '/', ' '))) - 1), 0
+    FROM climb AS c LEFT JOIN cgroups AS g ON c.parent_key = g.cgroup_key
     WHERE c.path NOT IN ('', coalesce(:cgroup, ''))
 ),
 
-edges AS (
-    SELECT child, max(coalesce(node, id_space || path)) AS parent
-    FROM climb
-    WHERE child IS NOT NULL
-    GROUP BY child
-),
-
+-- A node of the tree is a path, with the id as well where the path has had several.
 nodes AS (
     SELECT
-        coalesce(node, id_space || path) AS id,
-        path,
-        host,
-        is_idle,
-        min(recording_id) AS recording_id,
-        max(cgroup_id) AS cgroup_id,
-        max(label) AS label,
-        sum(samples) AS total_samples,
-        sum(period_sum) AS total_period_sum,
-        sum(cpu_ns) AS total_cpu_ns,
-        sum(iif(child IS NULL, samples, 0)) AS own_samples,
-        sum(iif(child IS NULL, period_sum, 0)) AS own_period_sum,
-        sum(iif(child IS NULL, cpu_ns, NULL)) AS own_cpu_ns
-    FROM climb
+        coalesce(s.id_space || s.path || coalesce(r.suffix, ''), o.identity) AS id,
+        iif(
+            s.path IN ('', coalesce(:cgroup, '')),
+            NULL,
+            s.id_space || substr(s.path, 1, length(rtrim(s.path, replace(s.path, '/', ' '))) - 1)
+            || coalesce(max(p.suffix), '')
+        ) AS parent,
+        s.path,
+        s.host,
+        coalesce(o.is_idle, 0) AS is_idle,
+        min(s.recording_id) AS recording_id,
+        max(o.cgroup_id) AS cgroup_id,
+        max(o.label) AS label,
+        sum(s.samples) AS total_samples,
+        sum(s.period_sum) AS total_period_sum,
+        sum(s.cpu_ns) AS total_cpu_ns,
+        sum(s.is_own * s.samples) AS own_samples,
+        sum(s.is_own * s.period_sum) AS own_period_sum,
+        sum(iif(s.is_own, s.cpu_ns, NULL)) AS own_cpu_ns
+    FROM (
+        SELECT *, 1 AS is_own FROM own
+        UNION ALL
+        SELECT * FROM climb WHERE NOT is_own
+    ) AS s
+    LEFT JOIN owners AS o ON s.owner_key = o.owner_key
+    LEFT JOIN recreated AS r ON s.owner_key = r.owner_key
+    LEFT JOIN recreated AS p ON s.parent_key = p.owner_key
     GROUP BY id
 ),
 
 -- A parent never ranks below its child, so the first N ranks are a tree too.
-ranked AS (
-    SELECT
-        n.*,
-        e.parent,
-        row_number() OVER (
-            ORDER BY n.total_period_sum DESC, n.total_cpu_ns DESC, n.path, n.id
-        ) AS place
-    FROM nodes AS n LEFT JOIN edges AS e ON n.id = e.child
+shown AS (
+    SELECT *
+    FROM (
+        SELECT
+            *,
+            row_number() OVER (ORDER BY total_period_sum DESC, total_cpu_ns DESC, path, id) AS place
+        FROM nodes
+    )
+    WHERE :limit < 0 OR place <= :limit
 ),
 
 descent AS (
     SELECT *, 0 AS depth, printf('%08x', place) AS position, nullif(path, '') AS tail
-    FROM ranked
+    FROM shown
     WHERE parent IS NULL
     UNION ALL
     SELECT
         r.*, d.depth + 1, d.position || printf('%08x', r.place), substr(r.path, length(d.path) + 2)
-    FROM descent AS d CROSS JOIN ranked AS r ON d.id = r.parent
+    FROM descent AS d CROSS JOIN shown AS r ON d.id = r.parent
 )
 
 SELECT
@@ -120,5 +130,4 @@ SELECT
     own_period_sum,
     own_cpu_ns
 FROM descent
-WHERE :limit < 0 OR place <= :limit
 ORDER BY position;
