@@ -16,8 +16,7 @@ static void write_sources(FILE *out, const char *extension)
 int export_html(const struct export_request *request, struct error *err)
 {
 	const char *rest = embedded_text(PAGE_DIR "page.html");
-	/* The page's policy runs only scripts that carry this, which no recorded name can foresee.
-	 */
+	/* The page's policy runs only scripts that carry this; no recorded name can foresee it. */
 	unsigned char secret[16];
 	char nonce[2 * sizeof(secret) + 1];
 

@@ -1,7 +1,7 @@
 -- What was lost or has no name, and what to do about it
 --
 -- For each recording, one row per row of `diagnostics` and one per measure of its names. The
--- filters on cgroups, event and time narrow those measures.
+-- measures are of the one event that `top` shows, and the filters on cgroups and time narrow them.
 --
 --   recording_id, host
 --   status            warning; note, if no result is affected; or ok
