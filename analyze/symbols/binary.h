@@ -45,7 +45,7 @@ struct path {
 
 struct noted_id {
 	struct build_id id;
-	bool is_contradicted; /* the inode was rewritten or used again */
+	bool is_contradicted; /* the file was rewritten in place */
 };
 
 struct symbols {

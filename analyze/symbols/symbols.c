@@ -142,14 +142,16 @@ struct binary *symbols_binary(struct symbols *symbols, const struct binary_ident
 	return binary;
 }
 
+/* ext4 hands a deleted file's inode number to the next, so only the generation tells them apart. */
 struct noted_key {
-	uint64_t path, device, inode;
+	uint64_t path, device, inode, generation;
 };
 
 static struct noted_key noted_key(struct symbols *symbols, const struct binary_identity *file)
 {
 	return (struct noted_key){ (uintptr_t)path_of(symbols, file->path),
-				   (uint64_t)file->major << 32 | file->minor, file->inode };
+				   (uint64_t)file->major << 32 | file->minor, file->inode,
+				   file->generation };
 }
 
 const struct noted_id *symbols_noted_id(struct symbols *symbols,

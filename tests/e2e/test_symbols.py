@@ -197,6 +197,17 @@ class TestTableByPath:
                            inode=inode, build_id=elf.build_id)
         assert names(recording) == ["alpha", "beta"]
 
+    @pytest.mark.parametrize("noted, expected", [(1, ["alpha", None]), (2, ["alpha", "beta"])])
+    def test_a_note_is_not_about_the_next_file_in_that_inode(self, twins, noted, expected):
+        recording = Recording()
+        for generation, elf, function in zip([1, 2], twins, ["alpha", "beta"]):
+            elf.map(recording, path="/app/server", inode=7, generation=generation)
+            elf.sample(recording, function)
+            if generation <= noted:
+                recording.note(Note.BUILD_ID, path="/app/server", inode=7, generation=generation,
+                               build_id=elf.build_id)
+        assert names(recording) == expected
+
 
 class TestBadFiles:
     def test_what_is_no_plain_file_is_left_alone(self):

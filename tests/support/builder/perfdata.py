@@ -115,10 +115,10 @@ class PerfData:
                        synthesized=synthesized, **when)
 
     def mmap(self, pid, start, size, path, offset=0, *, build_id=None, device=(0, 0), inode=0,
-             prot=5, old=False, **when):
+             generation=0, prot=5, old=False, **when):
         """A pid of -1 is the kernel. `build_id` is in hex; `old` asks for MMAP, not MMAP2."""
         misc = Misc.KERNEL if pid == -1 else Misc.USER
-        identity = self.encoder.pack("IIQQ", *device, inode, 0)
+        identity = self.encoder.pack("IIQQ", *device, inode, generation)
         if build_id:
             misc |= Misc.BUILD_ID
             identity = self.encoder.pack("B3x20s", len(build_id) // 2, bytes.fromhex(build_id))
