@@ -121,7 +121,8 @@ size_t symbols_source(struct symbols *symbols, struct place place, struct source
 	uint64_t address;
 
 	frames[0] = (struct source_frame){ 0 };
-	if (!place.binary)
+	/* A JIT map has no source lines, and its notes may be yet to come. */
+	if (!place.binary || place.binary->identity.kind == BINARY_JIT)
 		return 1;
 	binary_locate(symbols, place.binary);
 	if (place.binary->identity.kind == BINARY_KERNEL)

@@ -342,6 +342,16 @@ class TestJitMaps:
         recording.jit_map(100, self.LINES)
         assert names(recording) == self.NAMES + [None] * 3
 
+    def test_a_late_note_counts_with_inlines_too(self):
+        recording = self.sampled(Recording(), 100)
+        recording.sample(stack=[0x1000], repeat=1000)
+        recording.finish_round()
+        recording.finish_round()
+        recording.jit_map(100, "1000 20 render\n")
+        assert names(recording, "--inline")[:3] == ["render", "render", None]
+        assert "no line for these addresses" in remedy()
+        assert "binaries_missing" not in Database().diagnostics()
+
     def given(self, data):
         Path("tmp").mkdir()
         Path("tmp/perf-100.map").write_bytes(data)
