@@ -30,6 +30,14 @@ static char *explain_absence(const struct binary *binary, const struct elf_file 
 			 cause, build_id_text(&binary->location.id).hex);
 }
 
+static char *explain_lack_of_id(const struct host *host)
+{
+	return xasprintf(
+		"the recording has no build id for it, and no file here is proven to be the same; %s",
+		host->by_cgrec ? "`cganalyze report health` may say why cgrec could not read it" :
+				 RECORD_WITH_IDS);
+}
+
 static void locate_by_id(struct symbols *symbols, struct binary *binary, const struct build_id *id)
 {
 	struct location *location = &binary->location;
@@ -85,9 +93,7 @@ static void locate_without_own_id(struct symbols *symbols, struct binary *binary
 			location->id = path->listed_id;
 		location->image = image_of_inode(symbols, mapped, TAKE(local));
 	} else if (!path->listed_id.size) {
-		location->problem =
-			xstrdup("the recording has no build id for it, and no file here "
-				"is proven to be the same; " RECORD_WITH_IDS);
+		location->problem = explain_lack_of_id(symbols->host);
 	} else if (is_shared) {
 		location->problem =
 			xstrdup("several files were mapped from this path, and perf does "

@@ -134,6 +134,13 @@ class TestWithoutBuildId:
         assert names(self.recording(program("app", "f"), {"hostname": "elsewhere"})) == [None]
         assert "no build id" in remedy()
 
+    def test_who_recorded_with_cgrec_is_not_told_to(self):
+        elf, recording = program("app", "f"), Recording()
+        elf.map(recording, **elf.inode())
+        elf.sample(recording, "main")
+        assert names(recording) == [None]
+        assert "no build id" in remedy() and "record with cgrec" not in remedy()
+
     @pytest.mark.parametrize("change", [{"inode": 1}, {"device": (250, 250)}, {"old": True}])
     def test_another_inode_is_none(self, change):
         assert names(self.recording(program("app", "f"), this_host(), **change)) == [None]

@@ -115,6 +115,14 @@ def test_a_thread_in_mid_exec_has_no_user_stack_and_needs_no_warning():
     assert Database().diagnostics()["unwind_without_mapping"] == 1
 
 
+def test_a_killed_perf_is_not_taken_for_another_architecture():
+    recording = PerfData()
+    recording.event(fields=USUAL_FIELDS | Field.REGS_USER | Field.STACK_USER, regs_user=2**9 - 1)
+    recording.sample(stack=[0x5000], callchain=[], regs_user=[0] * 7 + [0x8000, 0x5000],
+                     stack_user=bytes(32))
+    assert "not name its architecture" in cganalyze("load", recording.write(killed=True)).stderr
+
+
 def test_arm64_frames_and_stubs():
     Path("lib.s").write_text("""
         .macro function name
