@@ -86,8 +86,7 @@ static bool time_fits(const struct host *host, uint64_t last_record_ns)
 	uint64_t written_ns = host->written_unix_ns ?: now_ns;
 	int64_t late_ns = written_ns - (now_ns - uptime_ns + last_record_ns);
 
-	/* A file with a clock reference says itself when it was made, so it may have been copied.
-	 */
+	/* A clock reference says when the file was made, even if this is a copy. */
 	if (host->reference_unix_ns) {
 		late_ns = host->reference_unix_ns - (now_ns - uptime_ns + host->reference_clock_ns);
 		return late_ns >= -slack_ns && late_ns <= slack_ns;

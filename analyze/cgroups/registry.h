@@ -9,8 +9,7 @@ struct cgroup {
 	uint64_t id;
 	int64_t key;
 	const char *recorded_path;
-	bool is_path_sound; /* it is not cut, nor a stand-in for one that the kernel could not make
-			     */
+	bool is_path_sound; /* neither cut, nor the kernel's stand-in for a path */
 	bool was_listed; /* named by the recorder's walk, from its mount point, not by the kernel */
 	bool is_named_by_rename; /* for now: its earlier record may still be waiting for its turn */
 	const char *renamed_path;

@@ -194,12 +194,12 @@ static void store_cgroup(struct registry *registry, struct inserter *rows,
 	if (cgroup->path)
 		workload = workload_of(registry->names, cgroup->path);
 	snprintf(number, sizeof(number), "#%" PRIu64, cgroup->id);
+
+	const char *label = workload.label && *workload.label ? workload.label : cgroup->path;
+
 	INSERT(rows, int_cell(cgroup->key), int_cell(recording->id), int_cell(cgroup->id),
 	       key_cell(cgroup->parent ? cgroup->parent->key : 0), text_cell(cgroup->path),
-	       text_cell(cgroup->recorded_path), text_cell(source),
-	       text_cell(workload.label && *workload.label ? workload.label :
-			 cgroup->path			   ?:
-							     number),
+	       text_cell(cgroup->recorded_path), text_cell(source), text_cell(label ?: number),
 	       time_cell(recording, cgroup->created_ns), time_cell(recording, cgroup->removed_ns),
 	       text_cell(workload.systemd_unit), text_cell(workload.container_id),
 	       text_cell(workload.container), text_cell(workload.pod_uid), text_cell(workload.pod),

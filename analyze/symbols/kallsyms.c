@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
-enum { MAX_LIST_SIZE = 1 << 30, SMALLEST_PAGE = 4096, IS_CODE = 1 };
+enum { MAX_LIST_SIZE = 1 << 30, IS_CODE = 1 };
 
 /* ADDRESS TYPE NAME, and for a module's symbol a tab and [MODULE]. */
 static void parse_line(struct kallsyms *list, struct line line)

@@ -8,6 +8,8 @@
 #include "base/map.h"
 #include "base/memory.h"
 
+enum { SMALLEST_PAGE = 4096 };
+
 struct kallsyms {
 	char *path, *text;
 	range_vector core;

@@ -13,7 +13,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
-enum { MAX_PROC_FILE_SIZE = 4096, STAT_START_TIME_FIELD = 22 };
+enum { STAT_START_TIME_FIELD = 22 };
 
 static uint64_t boot_unix_ns(void)
 {
@@ -38,12 +38,12 @@ static bool has_our_boot_id(const struct host *host)
 		return false;
 
 	AUTO_FREE char *ours =
-		file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", MAX_PROC_FILE_SIZE, NULL);
+		file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", MAX_KERNEL_FILE, NULL);
 
 	return ours && text_after(ours, host->boot_id);
 }
 
-bool local_is_same_host(const struct host *host)
+static bool is_same_host(const struct host *host)
 {
 	struct utsname ours;
 
@@ -110,7 +110,7 @@ enum local_file local_compare_file(const struct host *host, const struct binary_
 {
 	struct stat status;
 
-	if (!mapped->inode || !local_is_same_host(host) || fstat(fd, &status) < 0 ||
+	if (!mapped->inode || !is_same_host(host) || fstat(fd, &status) < 0 ||
 	    !is_unchanged_since(&status, start_unix_ns(host)))
 		return LOCAL_UNKNOWN;
 	if (is_inode(fd, &status, mapped))
@@ -124,7 +124,7 @@ enum local_file local_compare_file(const struct host *host, const struct binary_
 static bool find_process(uint32_t pid, uint64_t *started_unix_ns, uid_t *owner)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%u/stat", pid);
-	AUTO_FREE char *fields = file_read(AT_FDCWD, path, MAX_PROC_FILE_SIZE, NULL);
+	AUTO_FREE char *fields = file_read(AT_FDCWD, path, MAX_KERNEL_FILE, NULL);
 	const char *field = fields ? strrchr(fields, ')') : NULL;
 	struct stat status;
 

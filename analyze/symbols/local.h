@@ -6,8 +6,7 @@
 
 #include "analyze/symbols/symbols.h"
 
-/* The recording was made on this machine; and since it was last started. */
-bool local_is_same_host(const struct host *host);
+/* The recording was made on this machine, since it was last started. */
 bool local_is_same_boot(const struct host *host);
 
 enum local_file {

@@ -9,8 +9,6 @@
 
 #define LIVE_LIST "/proc/kallsyms"
 
-enum { SMALLEST_PAGE = 4096 };
-
 static struct build_id kernel_id(const struct symbols *symbols)
 {
 	const struct path *path =

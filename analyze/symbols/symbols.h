@@ -53,7 +53,10 @@ struct symbols *symbols_new(const struct symbols_options *options, const struct 
 void symbols_free(struct symbols *symbols);
 DEFINE_AUTO(struct symbols *, symbols_free)
 
-/* Cheap: called for every mapping, waits for no file, and gives equal identities one result. */
+/*
+ * Waits for no file, and gives equal identities one result. Call it only for what an address lies
+ * in: a second file from one path casts doubt on the build id that perf lists for the first.
+ */
 struct binary *symbols_binary(struct symbols *symbols, const struct binary_identity *identity);
 
 /* An entry of perf's build-id table (inode 0), or a NOTE_BUILD_ID. */

@@ -20,25 +20,29 @@ struct architecture {
 };
 
 static const struct architecture architectures[] = {
-	{ "x86_64",
-	  EM_X86_64,
-	  17,
-	  6,
-	  7,
-	  16,
-	  8,
-	  { 0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8 },
-	  UINT64_MAX },
-	{ "aarch64",
-	  EM_AARCH64,
-	  32,
-	  29,
-	  31,
-	  30,
-	  32,
-	  { 0,	1,  2,	3,  4,	5,  6,	7,  8,	9,  10, 11, 12, 13, 14, 15,
-	    16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31 },
-	  (1ULL << 48) - 1 },
+	{
+		.name = "x86_64",
+		.machine = EM_X86_64,
+		.nr_registers = 17,
+		.frame_pointer = 6,
+		.stack_pointer = 7,
+		.return_address = 16,
+		.perf_ip = 8,
+		.perf_numbers = { 0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8 },
+		.address_mask = UINT64_MAX,
+	},
+	{
+		.name = "aarch64",
+		.machine = EM_AARCH64,
+		.nr_registers = 32,
+		.frame_pointer = 29,
+		.stack_pointer = 31,
+		.return_address = 30,
+		.perf_ip = 32,
+		.perf_numbers = { 0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
+				  16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31 },
+		.address_mask = (1ULL << 48) - 1,
+	},
 };
 
 /* How to get one register of the caller. The CFA is the caller's stack pointer. */
