@@ -172,10 +172,12 @@ static void store_frames(struct frames *frames, struct inserter *rows, uint32_t 
 	static const struct source_frame no_source;
 	const struct site *site = &frames->sites.items[number];
 	struct frame_run run = run_of(frames, number);
+	bool has_sources =
+		frames->with_inlines && symbols_source_stands(frames->symbols, site->place.binary);
 
 	for (uint32_t frame = run.first; frame < run.first + run.count; frame++) {
 		const struct source_frame *source =
-			frames->with_inlines ? &frames->sources.items[frame] : &no_source;
+			has_sources ? &frames->sources.items[frame] : &no_source;
 		bool is_inlined = frame + 1 < run.first + run.count;
 		int64_t symbol_id = symbol_id_of(frames, site->place.binary,
 						 name_of(frames, site, source, is_inlined) ?: "");

@@ -26,6 +26,7 @@ struct binary {
 	uint64_t located_at; /* the revision of `path` that `location` is from, or 0 */
 	struct location location;
 	bool has_sought_vmlinux;
+	bool was_mistaken; /* an earlier `location` had another image */
 	char *remedy; /* once an address in it had no name */
 };
 

@@ -136,6 +136,14 @@ size_t symbols_source(struct symbols *symbols, struct place place, struct source
 	return count ?: 1;
 }
 
+bool symbols_source_stands(struct symbols *symbols, struct binary *binary)
+{
+	if (!binary)
+		return true;
+	binary_locate(symbols, binary);
+	return !binary->was_mistaken;
+}
+
 struct binary_summary symbols_summary(struct symbols *symbols, struct binary *binary)
 {
 	static const char *const kinds[] = {

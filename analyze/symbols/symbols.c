@@ -229,10 +229,14 @@ struct location *binary_locate(struct symbols *symbols, struct binary *binary)
 	};
 
 	if (binary->located_at != binary->path->revision && locate[binary->identity.kind]) {
+		const struct image *before = binary->location.image;
+
 		binary->located_at = binary->path->revision;
 		free(binary->location.problem);
 		binary->location = (struct location){ 0 };
 		locate[binary->identity.kind](symbols, binary);
+		binary->was_mistaken |= binary->identity.kind == BINARY_FILE && before &&
+					before != binary->location.image;
 	}
 	return &binary->location;
 }

@@ -88,6 +88,9 @@ struct source_frame {
 size_t symbols_source(struct symbols *symbols, struct place place, struct source_frame *frames,
 		      size_t max);
 
+/* False if a later record disproved the file that those answers came from. Accepts NULL. */
+bool symbols_source_stands(struct symbols *symbols, struct binary *binary);
+
 /* For the table `binaries`, once all names have been asked for. */
 struct binary_summary {
 	const char *dso, *kind;

@@ -181,6 +181,14 @@ class TestTableByPath:
             recording.build_id("/app/server", twins[index].build_id)
         assert names(recording) == [None, None]
 
+    def test_nor_do_they_keep_lines_that_were_read_before_the_second_came(self, twins):
+        recording = twins[0].recording(*["alpha"] * 1000, path="/app/server", inode=7)
+        recording.build_id("/app/server", twins[1].build_id)
+        twins[1].map(recording, 200, "/app/server", inode=8)
+        twins[1].sample(recording, "beta", pid=200)
+        assert load(recording.write(), "--inline").rows(
+            "SELECT DISTINCT symbol, file, line FROM stack_frames") == [(None, None, None)]
+
     def test_but_the_hosts_own_is_proven_by_its_inode(self, twins):
         recording = self.mapping_both(later(PerfData(**this_host())), twins, twins[0].path)
         for elf in twins:
