@@ -108,12 +108,14 @@ struct change *change_begin(const char *path, enum change_kind kind, struct erro
 {
 	AUTO(change_free) struct change *change = NEW(struct change);
 	struct stat status;
+	bool is_link = lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
 
 	change->lock_fd = -1;
-	if (lstat(path, &status) == 0 && S_ISLNK(status.st_mode))
-		change->path = realpath(path, NULL);
-	if (!change->path)
-		change->path = xstrdup(path);
+	change->path = is_link ? realpath(path, NULL) : xstrdup(path);
+	if (!change->path) {
+		fail(err, "cannot follow the link %s: %m; name its target with -d", path);
+		return NULL;
+	}
 	change->draft_path = xasprintf("%s.loading", change->path);
 	if (check_is_ours(change->path, err) || take_lock(change, err))
 		return NULL;

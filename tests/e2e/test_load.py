@@ -76,6 +76,15 @@ def test_a_failed_append_keeps_the_files_before_it():
         assert Database().value("SELECT count(*) FROM recordings") == count
 
 
+def test_a_link_to_the_database_stays_one():
+    Path("perf.db").symlink_to("elsewhere.db")
+    assert "name its target" in cganalyze("load", NODE, status=1).stderr
+    load(NODE, db="elsewhere.db")
+    load(CHURN)
+    assert Path("perf.db").is_symlink()
+    assert Database("elsewhere.db").column("SELECT file FROM recordings") == [str(CHURN)]
+
+
 def test_several_recordings_are_replaced_only_by_force():
     load(NODE, CHURN)
     assert "--force" in cganalyze("load", SAMPLE, status=1).stderr
