@@ -2,8 +2,7 @@
 
 enum { MAX_UNWOUND_FRAMES = 1024, MAX_HELD_BYTES = 64 << 20 };
 
-/* A sample that waits for its user frames. It has its ids already, so it keeps its place in time.
- */
+/* A sample that waits for its user frames. Its ids keep its place in time. */
 struct held_sample {
 	uint64_t cookie;
 	struct raw_stack raw;

@@ -97,8 +97,7 @@ static void schedule(struct stages *stages, struct order *order, struct record *
 	stages->last_record_ns = MAX(stages->last_record_ns, time);
 	if (is_sample)
 		remember_origin(stages->recording, record);
-	/* What the recorder made up to describe the past has no time, though it has room for one.
-	 */
+	/* What the recorder made up to describe the past has room for a time, but none. */
 	if (!time && !is_sample && attr->sample_id_all && attr->sample_type & PERF_SAMPLE_TIME)
 		route_record(stages, record);
 	else

@@ -1,5 +1,4 @@
-/* Writes samples as narrow rows, with what they share in _context, and sums them for the reports.
- */
+/* Writes samples as narrow rows, with what they share in _context, and sums them. */
 #pragma once
 
 #include "analyze/cgroups/registry.h"

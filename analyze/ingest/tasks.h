@@ -5,8 +5,7 @@
 #include "base/map.h"
 #include "perfdata/sideband.h"
 
-/* Nothing is forgotten at an exit, since samples follow it. A fork that reuses the id starts anew.
- */
+/* It outlasts its exit, since samples follow that. A fork that reuses the id starts anew. */
 struct task {
 	uint32_t pid;
 	const char *comm; /* or NULL; equal names are the same pointer */

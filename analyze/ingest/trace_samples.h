@@ -1,5 +1,4 @@
-/* The raw data of tracepoint samples: into trace_fields, and to the registry if it is about
- * cgroups. */
+/* The raw data of tracepoint samples: into trace_fields, and cgroups' to the registry too. */
 #pragma once
 
 #include "analyze/cgroups/registry.h"

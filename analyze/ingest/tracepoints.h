@@ -40,7 +40,6 @@ struct trace_value {
 
 struct tracepoints *tracepoints_new(struct diagnostics *diagnostics);
 void tracepoints_free(struct tracepoints *tracepoints);
-DEFINE_AUTO(struct tracepoints *, tracepoints_free)
 
 /* The body of FEATURE_TRACING_DATA, or what follows a RECORD_HEADER_TRACING_DATA. */
 void tracepoints_add_data(struct tracepoints *tracepoints, const void *tracing_data, size_t size);

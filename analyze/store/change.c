@@ -95,8 +95,7 @@ static int open_draft(struct change *change, struct error *err)
 {
 	change->is_new = true;
 	change->db = database_connect(change->draft_path, DATABASE_WRITE, err);
-	/* The journal is only for taking one recording back; a crash costs the whole draft anyway.
-	 */
+	/* The journal only takes one recording back; a crash costs the whole draft anyway. */
 	if (!change->db ||
 	    database_run(change->db, "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF", err))
 		return -1;
@@ -178,8 +177,7 @@ void change_free(struct change *change)
 {
 	if (!change)
 		return;
-	/* After a full disk SQLite leaves the undoing to the next read, and a copy would be torn.
-	 */
+	/* After a full disk SQLite undoes at the next read; until then, a copy is torn. */
 	if (change->db && !change->is_new)
 		database_run(change->db, "PRAGMA schema_version", &(struct error){ 0 });
 	sqlite3_close_v2(change->db);

@@ -2,7 +2,7 @@
  * The right to change a database file: to replace it, or to add to it.
  *
  * DB.loading is both the lock and the new database while it is being built. It becomes DB with one
- * rename, so a load that dies leaves DB as it was, and the next one takes DB.loading over.
+ * rename, so a load that dies leaves DB as it was, and the next one removes DB.loading.
  */
 #pragma once
 

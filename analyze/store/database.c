@@ -17,8 +17,7 @@ sqlite3 *database_connect(const char *path, enum database_access access, struct 
 	AUTO_FREE char *name = xasprintf("%s%s", *path == '/' ? "" : "./", path);
 	int flags = access == DATABASE_READ ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE;
 
-	/* Spares a lock on each allocation. It has no effect, and does no harm, after the first
-	 * time. */
+	/* Spares a lock on each allocation. Only the first call has an effect. */
 	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 	/* Else each of a query's many small temporary b-trees would fault in 20 pages. */
 	sqlite3_config(SQLITE_CONFIG_PAGECACHE, NULL, 0, 0);

@@ -19,8 +19,7 @@ struct store {
 
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
-	/* Jobs from `done` up to `submitted` are the thread's. A finished one's buffers are reused.
-	 */
+	/* Jobs from `done` up to `submitted` are the thread's. Their buffers are reused. */
 	struct job queue[QUEUE_LEN];
 	size_t submitted, done;
 	bool is_closing, has_failed;

@@ -3,6 +3,7 @@
 #include <regex.h>
 
 #include "base/memory.h"
+#include "perfdata/format.h"
 
 #define MAGIC(offset, text) offset, text, sizeof(text) - 1
 
@@ -25,7 +26,7 @@ static const struct {
 	{ MAGIC(0, "\xff\xfe"),
 	  "it is UTF-16, as PowerShell's > writes; load the perf.data itself, not the text of `perf script`, and copy it with scp" },
 	{ MAGIC(0, "\177ELF"), "it is an ELF program; record it with: cgrec -- PROGRAM" },
-	{ MAGIC(0, "\x17\x08\x44tracing"),
+	{ MAGIC(0, TRACING_DATA_MAGIC),
 	  "it is a trace-cmd file; record with cgrec or perf record" },
 };
 

@@ -21,7 +21,6 @@ struct input {
 /* Takes the descriptor over. */
 struct input *input_new(int fd);
 void input_free(struct input *input);
-DEFINE_AUTO(struct input *, input_free)
 
 /* For a regular file: goes on with this part of it, as if nothing had been read. */
 int input_select(struct input *input, uint64_t offset, uint64_t limit);

@@ -57,7 +57,6 @@ struct writer;
 /* Writes all that precedes the records, NOTE_HOST included. `fd` stays the caller's. */
 struct writer *writer_new(int fd, bool seekable, const struct file_description *description);
 void writer_free(struct writer *writer);
-DEFINE_AUTO(struct writer *, writer_free)
 
 /* Whole records as the kernel made them. */
 void writer_records(struct writer *writer, const void *records, size_t size);
