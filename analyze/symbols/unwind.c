@@ -365,11 +365,12 @@ size_t symbols_unwind(struct symbols *symbols, const struct user_state *state, p
 
 	if (!thread.architecture || !thread_start(&thread, state) ||
 	    state->abi != PERF_SAMPLE_REGS_ABI_64) {
-		diagnose(symbols->diagnostics, "unwind_unsupported", AFFECTS_SYMBOLS, 1,
-			 "%s; record with --call-graph fp",
-			 symbols->host->arch ?
-				 "copied stacks are unwound only for 64-bit programs on x86-64 and arm64" :
-				 "the file does not name its architecture, as when perf is killed");
+		diagnose(
+			symbols->diagnostics, "unwind_unsupported", AFFECTS_SYMBOLS, 1,
+			"%s; record with --call-graph fp",
+			symbols->host->arch ?
+				"copied stacks are unwound only for 64-bit programs on x86-64 and arm64" :
+				"the file does not name its architecture, as when perf is killed");
 		addresses[0] = thread.ip;
 		return thread.ip != 0;
 	}
