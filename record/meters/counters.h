@@ -22,12 +22,12 @@ typedef VECTOR(struct count_row) count_rows;
  * Each read appends the growth since the one before; what the first appends is of no use.
  */
 
-struct bpf_counters *bpf_counters_new(struct session *session, const counter_list *counters,
+struct bpf_counters *bpf_counters_new(struct session *session, const counter_list *list,
 				      struct error *err);
 int bpf_counters_read(struct bpf_counters *counters, count_rows *rows, struct error *err);
 void bpf_counters_free(struct bpf_counters *counters);
 
-struct cgroup_counters *cgroup_counters_new(struct session *session, const counter_list *counters,
+struct cgroup_counters *cgroup_counters_new(struct session *session, const counter_list *list,
 					    struct error *err);
 void cgroup_counters_read(struct cgroup_counters *counters, count_rows *rows);
 void cgroup_counters_free(struct cgroup_counters *counters);
