@@ -102,6 +102,7 @@ static __always_inline bool is_idle(const struct task_struct *task)
 /* Its width differs between kernels. */
 static __always_inline bool is_on_cpu(const struct task_struct *task)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the macro has every width */
 	return BPF_CORE_READ_BITFIELD(task, on_cpu);
 }
 
