@@ -12,7 +12,7 @@ CREATE TABLE recordings (  -- One row per loaded file.
     kernel TEXT,                -- As in uname -r.
     boot_id TEXT,               -- Only cgrec records it.
     complete INTEGER NOT NULL,  -- 0 if the file was cut short or damaged; see diagnostics.
-    lost_records INTEGER NOT NULL,  -- Records that the kernel had to drop.
+    lost_records INTEGER NOT NULL,  -- Records that the kernel or the hardware dropped.
     duration_ns INTEGER,
     start_clock_ns INTEGER,     -- The start on the file's own clock. All times count from it.
     start_unix_ns INTEGER,      -- The start on the wall clock, if the file has a reference.

@@ -2,6 +2,7 @@
 
 #include "analyze/embedded.h"
 #include "analyze/report/query.h"
+#include "analyze/store/schema.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -14,6 +15,10 @@ char *catalog_read(const char *name, struct error *err)
 	for (const struct embedded_file *file = embedded_files; file->path; file++)
 		if (strcasecmp(file->path, path) == 0)
 			return xstrdup(file->text);
+	if (text_equal(strrchr(name, '.'), ".db") && schema_marks_file(name)) {
+		fail_usage(err, "%s is a database, not a report; put -d before it", name);
+		return NULL;
+	}
 	if (strpbrk(name, "./") || text_equal(name, "-") || access(name, F_OK) == 0)
 		return query_read(name, err);
 	fail_usage(err, "there is no report '%s'; see 'cganalyze report --list'", name);

@@ -65,3 +65,11 @@ int caveats_print_other_events(const struct filters *filters, sqlite3 *db, struc
 		    "  WHERE sample_count AND name != (SELECT name FROM main_events))",
 		    err);
 }
+
+int caveats_print_unsampled_event(const struct filters *filters, sqlite3 *db, struct error *err)
+{
+	return tell(filters, db,
+		    "SELECT :event || ' was counted but not sampled; cgrec -e samples it' "
+		    "WHERE :event NOT IN (SELECT name FROM selected_events)",
+		    err);
+}

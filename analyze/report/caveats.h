@@ -13,3 +13,6 @@ int caveats_print(const struct filters *filters, sqlite3 *db, const char *affect
 
 /* For a result built on `main_events`: names the other events, unless --event has chosen. */
 int caveats_print_other_events(const struct filters *filters, sqlite3 *db, struct error *err);
+
+/* For a table whose samples are all 0, since --event names an event that was only counted. */
+int caveats_print_unsampled_event(const struct filters *filters, sqlite3 *db, struct error *err);

@@ -177,9 +177,14 @@ static int explain_emptiness(const struct report *report, sqlite3 *db, struct er
 		    "SELECT CASE"
 		    "  WHEN NOT EXISTS (SELECT 1 FROM recordings) THEN 'the database has no recordings'"
 		    "  WHEN NOT EXISTS (SELECT 1 FROM selected_recordings)"
-		    "    THEN 'nothing was recorded at that time; see ''cganalyze report recordings'''"
+		    "    THEN 'nothing was recorded at that time; ' || iif(:recording IS NULL,"
+		    "      'see ''cganalyze report recordings''', 'with --recording, seconds count from its start')"
 		    "  WHEN :event NOT IN (SELECT name FROM selected_events) AND NOT :of_counts"
 		    "    THEN :event || ' was counted but not sampled; see ''cganalyze report counts'''"
+		    "  WHEN :symbol NOT IN (SELECT name FROM _symbol WHERE name NOT NULL)"
+		    "    THEN 'no stack has this function; did you mean ' || (SELECT group_concat(name, ' or ')"
+		    "      FROM (SELECT DISTINCT name FROM _symbol WHERE instr(lower(name), lower(:symbol))"
+		    "        ORDER BY length(name), name LIMIT 3)) || '?' "
 		    "END",
 		    &reason, err) < 0)
 		return -1;
@@ -238,6 +243,8 @@ static int print_report(struct report *report, sqlite3 *db, struct error *err)
 	if (!rows && explain_emptiness(report, db, err) < 0)
 		return -1;
 	output_mention_stop(stop, rows);
+	if (rows && shows_main_event(report) && caveats_print_unsampled_event(filters, db, err) < 0)
+		return -1;
 	if (shows_main_event(report) && caveats_print_other_events(filters, db, err) < 0)
 		return -1;
 	if (text_equal(report->layout.affects, AFFECTS_NOTHING))

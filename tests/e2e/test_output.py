@@ -135,3 +135,15 @@ def test_counts_in_a_window_that_cuts_an_interval_are_called_estimates():
     load(r.write())
     assert "estimates" in cganalyze("report", "--to", 1.5).stderr
     assert "estimates" not in cganalyze("report", "--from", 1, "--to", 2).stderr
+
+
+@pytest.mark.parametrize("words, status, hint", [
+    (["report", "callers", "json"], 0, "did you mean json_encode"),
+    (["report", "--event", "page-faults"], 0, "counted but not sampled"),
+    (["report", "--recording", 1, "--from", 99], 0, "count from its start"),
+    (["report", "perf.db"], 2, "put -d before it"),
+    (["-d", "perf.db", "report"], 2, "follow the command"),
+])
+def test_common_slips_get_a_hint(words, status, hint):
+    load(TESTDATA / "cgrec-v1.data")
+    assert hint in cganalyze(*words, status=status).stderr
