@@ -107,7 +107,7 @@ static int parse_time(const char *flag, const char *text, uint64_t unit_ns, uint
 
 static int parse_frequency(struct options *options, const char *text, struct error *err)
 {
-	if (strcasecmp(text, "max"))
+	if (strcasecmp(text, "max") != 0)
 		return parse_count("-F", text, INT_MAX, &options->frequency_hz, err);
 	options->frequency_hz = perf_setting("max_sample_rate", INT_MAX);
 	return 0;
