@@ -191,7 +191,8 @@ int prompt_run(struct script *script, struct error *err)
 	el_set(editor, EL_SIGNAL, 1);
 	el_set(editor, EL_PROMPT, prompt_text);
 	el_set(editor, EL_HIST, history, past);
-	el_set(editor, EL_ADDFN, "complete-name", "Complete a name of the schema", complete);
+	/* el_set() would leak its copies of these two texts. */
+	el_wset(editor, EL_ADDFN, L"complete-name", L"Complete a name of the schema", complete);
 	el_set(editor, EL_BIND, "^I", "complete-name", NULL);
 	el_set(editor, EL_BIND, "^R", "em-inc-search-prev", NULL);
 	el_set(editor, EL_BIND, "^W", "ed-delete-prev-word", NULL);
