@@ -7,9 +7,10 @@ static int need_texts(const struct note *note, const char *const *keys, const ch
 {
 	for (; *keys; keys++, texts++) {
 		*texts = note_text(note, *keys);
-		if (!*texts || !**texts)
-			return fail(cause, "a note of type %u lacks its %s", note->header.type,
-				    *keys);
+		if (!*texts || !**texts) {
+			fail(cause, "a note of type %u lacks its %s", note->header.type, *keys);
+			return -1;
+		}
 	}
 	return 0;
 }

@@ -172,8 +172,8 @@ int recording_commit(struct recording *recording, const char *file, const struct
 
 int recording_delete(sqlite3 *db, int64_t id, struct error *err)
 {
-	AUTO_FREE char *doomed =
-		xasprintf("CREATE TEMP TABLE doomed AS SELECT %" PRId64 " AS recording_id", id);
+	AUTO_FREE char *doomed = xasprintf(
+		"CREATE TEMP TABLE doomed AS SELECT * FROM _run WHERE recording_id = %" PRId64, id);
 
 	if (database_run(db, doomed, err) ||
 	    database_run(db, embedded_text("schema/drop.sql"), err))
