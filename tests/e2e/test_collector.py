@@ -43,10 +43,17 @@ def user_symbols(db, comm="server"):
                         "GROUP BY symbol", comm))
 
 
-def assert_named(db, at_least=200):
+def assert_named(db):
     symbols = user_symbols(db)
-    assert symbols["json_encode"] >= at_least
+    assert symbols["json_encode"] >= 200
     assert symbols.get(None, 0) <= 0.01 * sum(symbols.values())
+
+
+def assert_program_named(db, at_least):
+    """Among a few samples, one in a stripped ld.so or libc would be more than 1%."""
+    symbols = db.column("""SELECT symbol FROM samples WHERE comm = 'server' AND ip > 0
+                           AND coalesce(dso, '') NOT GLOB '*/l*.so.*'""")
+    assert symbols.count("json_encode") >= at_least and None not in symbols
 
 
 def test_a_program_that_only_its_container_had_is_named(home):
@@ -102,7 +109,7 @@ def test_a_program_that_ran_before_the_recording_and_was_deleted(cgroup):
             record("-G", cgroup.path, "--duration", 0.5)
         finally:
             server.kill()
-    assert_named(load("perf.data"), at_least=10)
+    assert_program_named(load("perf.data"), at_least=10)
 
 
 def test_a_deleted_library_takes_a_capability(home):
@@ -123,7 +130,7 @@ def test_a_child_keeps_what_it_inherited():
 
 def test_a_command_too_short_to_be_caught_is_found_through_its_shell():
     record("-F", 5000, "--", *contained('cp "$1" app/server; app/server 4; sleep 1', ENCODER))
-    assert_named(load("perf.data"), at_least=3)
+    assert_program_named(load("perf.data"), at_least=3)
 
 
 def test_a_probe_is_found_through_its_cgroup(cgroup):
@@ -134,7 +141,7 @@ def test_a_probe_is_found_through_its_cgroup(cgroup):
         container.stdout.readline()
         record("-F", 5000, "--", *cgroup.command(
             "nsenter", "--mount", "--target", container.pid, Path("app/server").resolve(), 10))
-    assert_named(load("perf.data"), at_least=3)
+    assert_program_named(load("perf.data"), at_least=3)
 
 
 def test_a_library_that_is_only_in_call_chains_is_kept():
