@@ -22,6 +22,7 @@ struct cpu_state {
 	bool owner_selected;
 	__u64 task; /* the address of the one last seen to run */
 	__u64 switches_seen;
+	__u64 charged_ns; /* the time of `last` */
 	struct reading last[MAX_BPF_COUNTERS];
 };
 
@@ -94,13 +95,32 @@ static __always_inline long read_counter(const struct cpu_state *cpu, __u32 coun
 	return value < 0 ? value : 0;
 }
 
-/* `pending` has a bit for each enum late_tick that is about to happen. */
-static __always_inline void charge_owner(struct cpu_state *cpu, const struct task_struct *running,
-					 __u32 pending)
-{
-	struct reading *total = cpu->owner_selected ? totals_of(&cpu->owner) : NULL;
-	__u64 now_ns = bpf_ktime_get_ns();
+enum { SHARE_BITS = 20 };
 
+static __always_inline __u64 part_way(__u64 from, __u64 to, __u64 share)
+{
+	__u64 way = to - from;
+
+	return from + (way >> SHARE_BITS) * share +
+	       ((way & ((1 << SHARE_BITS) - 1)) * share >> SHARE_BITS);
+}
+
+/*
+ * `pending` has a bit for each enum late_tick that is about to happen. The last `other_ns` are left
+ * for the next owner, and with them their share of each counter's growth.
+ */
+static __always_inline void charge_owner(struct cpu_state *cpu, const struct task_struct *running,
+					 __u32 pending, __u64 other_ns)
+{
+	__u64 now_ns = bpf_ktime_get_ns(), span_ns = now_ns - cpu->charged_ns;
+
+	if (other_ns && other_ns >= span_ns)
+		return;
+
+	struct reading *total = cpu->owner_selected ? totals_of(&cpu->owner) : NULL;
+	__u64 share = other_ns ? ((span_ns - other_ns) << SHARE_BITS) / span_ns : 0;
+
+	cpu->charged_ns = now_ns - other_ns;
 	for (__u32 i = 0; i < nr_counters; i++) {
 		struct reading now = { now_ns, now_ns, now_ns }, *last = &cpu->last[i];
 		long failure = read_counter(cpu, i, running, &now);
@@ -114,6 +134,10 @@ static __always_inline void charge_owner(struct cpu_state *cpu, const struct tas
 		now.value += pending >> late_ticks[i] & 1;
 		if (now.value < last->value)
 			now.value = last->value;
+		if (other_ns)
+			now = (struct reading){ part_way(last->value, now.value, share),
+						part_way(last->enabled_ns, now.enabled_ns, share),
+						part_way(last->running_ns, now.running_ns, share) };
 		barrier_var(total); /* or clang adds the offset before the check for NULL */
 		if (total) {
 			total[i].value += now.value - last->value;
@@ -132,14 +156,24 @@ static __always_inline void set_owner(struct cpu_state *cpu, const struct task_s
 	cpu->owner_selected = cgroup_is_selected(task);
 }
 
+/* Since it last came on the CPU. The scheduler does not keep that for the idle task. */
+static __always_inline __u64 time_on_cpu(const struct task_struct *running)
+{
+	if (is_idle(running) || !bpf_core_field_exists(running->sched_info) ||
+	    !bpf_core_field_exists(running->se.cfs_rq))
+		return -1ULL;
+	return running->se.cfs_rq->rq->clock - running->sched_info.last_arrival ?: 1;
+}
+
 /*
- * Some kernels keep some switches from BPF. The task that is found running is then a better guess
- * for the time since the last reading than the one that was last seen to start.
+ * Some kernels keep some switches from BPF. The task that is found running then gets the time since
+ * it came; where that is not known, all since the last reading.
  */
 static __always_inline void catch_up(struct cpu_state *cpu, const struct task_struct *running)
 {
 	if (cpu->task != (__u64)running) {
 		__sync_fetch_and_add(&losses[COUNT_SWITCH_MISSED], 1);
+		charge_owner(cpu, running, 0, time_on_cpu(running));
 		set_owner(cpu, running);
 	}
 }
@@ -159,7 +193,7 @@ static __always_inline int hand_over(const struct task_struct *prev, const struc
 	if (other_cgroup || is_idle(next) != cpu->owner.idle) {
 		__u32 pending = 1 << TICKS_AFTER_SWITCH | other_cgroup << TICKS_AFTER_CGROUP_SWITCH;
 
-		charge_owner(cpu, prev, prev != next ? pending : 0);
+		charge_owner(cpu, prev, prev != next ? pending : 0, 0);
 		set_owner(cpu, next);
 	}
 	return 0;
@@ -195,7 +229,7 @@ int count_interval(struct bpf_raw_tracepoint_args *context)
 	if (cpu->owner.generation)
 		catch_up(cpu, current);
 	cpu->owner.cpu = bpf_get_smp_processor_id();
-	charge_owner(cpu, current, 0);
+	charge_owner(cpu, current, 0, 0);
 	set_owner(cpu, current);
 	cpu->owner.generation = context->args[0];
 	return 0;

@@ -62,6 +62,10 @@ struct sched_entity {
 	struct cfs_rq *cfs_rq;
 };
 
+struct sched_info {
+	unsigned long long last_arrival;
+};
+
 struct upid {
 	int nr;
 	struct pid_namespace *ns;
@@ -78,6 +82,7 @@ struct task_struct {
 	int pid;
 	bool throttled;
 	struct sched_entity se;
+	struct sched_info sched_info;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct css_set *cgroups;

@@ -189,7 +189,7 @@ static void diagnose_losses(struct bpf_counters *counters)
 	diagnose(
 		diagnostics, "switches_missed", AFFECTS_NOTHING,
 		bpf_take_tally(&losses[COUNT_SWITCH_MISSED]),
-		"the kernel kept some context switches from BPF; what ran just before such a switch is counted with what ran after it");
+		"the kernel kept some context switches from BPF; counts around such a switch are divided by the scheduler's times");
 }
 
 /* Without times BPF cannot scale a multiplexed counter, but read(2) still tells that it is one. */
