@@ -18,16 +18,19 @@ DELETE FROM _frame
 WHERE frame_id BETWEEN (SELECT first_frame_id FROM doomed) AND (SELECT last_frame_id FROM doomed);
 
 DELETE FROM _cgroup_sum
-WHERE
-    event_key IN (SELECT event_key FROM events WHERE recording_id = (SELECT recording_id FROM doomed));
+WHERE event_key IN (
+    SELECT event_key FROM events WHERE recording_id = (SELECT recording_id FROM doomed)
+);
 
 DELETE FROM _symbol_sum
-WHERE
-    event_key IN (SELECT event_key FROM events WHERE recording_id = (SELECT recording_id FROM doomed));
+WHERE event_key IN (
+    SELECT event_key FROM events WHERE recording_id = (SELECT recording_id FROM doomed)
+);
 
 DELETE FROM _count
-WHERE
-    counter_key IN (SELECT counter_key FROM counters WHERE recording_id = (SELECT recording_id FROM doomed));
+WHERE counter_key IN (
+    SELECT counter_key FROM counters WHERE recording_id = (SELECT recording_id FROM doomed)
+);
 
 DELETE FROM _context WHERE recording_id = (SELECT recording_id FROM doomed);
 DELETE FROM _symbol WHERE recording_id = (SELECT recording_id FROM doomed);

@@ -35,7 +35,9 @@ static inline struct cursor input_peek(struct input *input, size_t size, bool sw
 
 	size_t have = input->end - input->next;
 
-	return cursor_over(input->next, have < size ? have : size, swap);
+	return (struct cursor){ .next = input->next,
+				.end = input->next + (have < size ? have : size),
+				.swap = swap };
 }
 
 /* At most what the last peek gave. */
