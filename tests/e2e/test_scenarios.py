@@ -80,7 +80,8 @@ class TestCounts:
         lives = scenario("short_lives")
         usage, counts = lives.numbers("usage"), counted(lives.load())
         jobs = [lives.path(f"job-{i}") for i in range(200)]
-        assert all(counts[job] > usage[job] / 2 for job in jobs)
+        # cpu.stat also bills a stall from before the move, as emulation has; a job spins 50 ms.
+        assert [job for job in jobs if counts[job] <= min(usage[job], 50 * MS) / 2] == []
         assert_near("200 jobs", sum(map(counts.get, jobs)), sum(map(usage.get, jobs)),
                     lives.tolerance, lives.steal_ns)
 
