@@ -75,9 +75,9 @@ def test_the_prompt(db, home):
     with Terminal(CGANALYZE, "sql", NO_COLOR="1") as terminal:
         def enter(keys, prompt="sql> "):
             terminal.type(keys)
-            return terminal.until("\n" + prompt)
+            return terminal.until_prompt("\n" + prompt)
 
-        terminal.until("sql> ")
+        terminal.until_prompt("sql> ")
         assert "no such table" in enter("select * from nowhere;\n")
         enter("sele\t count(*) * 1000 from stack_fr\t\n", prompt="...> ")
         assert "\n0\r" in enter("where 0;\n").replace(" ", "")
@@ -93,10 +93,10 @@ def test_the_prompt(db, home):
         terminal.type("\x04")
         terminal.rest()
     with Terminal(CGANALYZE, "sql") as terminal:
-        terminal.until("sql> ")
+        terminal.until_prompt("sql> ")
         terminal.type("\x1b[A\n")
         terminal.until("42")
-        terminal.until("sql> ")
+        terminal.until_prompt("sql> ")
         terminal.type(".quit\n")
         terminal.rest()
 

@@ -6,6 +6,8 @@ import struct
 import subprocess
 import termios
 
+from support.recording import wait_for
+
 
 class Terminal:
     def __init__(self, *words, columns=80, lines=50, **environment):
@@ -44,6 +46,12 @@ class Terminal:
             assert self._read(), self.unread
         before, _, self.unread = self.unread.partition(text.encode())
         return before.decode()
+
+    def until_prompt(self, text):
+        """libedit prompts before it takes the terminal over, and a ^D in between is lost."""
+        before = self.until(text)
+        wait_for(lambda: not termios.tcgetattr(self.fd)[3] & termios.ICANON)
+        return before
 
     def rest(self):
         while self._read():
