@@ -18,6 +18,8 @@ from support.real_files import files_in, own_files
 from support.strain import frugal_load
 
 CUT_POINTS = int(os.environ.get("CUT_POINTS", 0))
+# Where a file has more bytes than its header leads to, so that a cut there loses nothing.
+LAST_SECTION_ENDS = {"simpleperf-offcpu.data": 596437}
 SAMPLES = "SELECT event_index, start_clock_ns + time_ns, tid, period FROM samples, recordings"
 
 
@@ -52,7 +54,7 @@ def test_real_files_cut_short(path):
         samples = Counter(Database().rows(SAMPLES))
         assert so_far <= samples <= whole, cut
         so_far = samples
-        if has_end:
+        if has_end and cut < LAST_SECTION_ENDS.get(path.name, size):
             assert Database().value("SELECT complete FROM recordings") == 0, cut
     assert so_far or not whole or points < 200
 
