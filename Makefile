@@ -9,7 +9,9 @@ CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell PATH=$$PATH:/usr/sbin:/sbin command -v bpftool) bpftool)
 # Debian's, which sees the python3-* packages.
 PYTHON ?= /usr/bin/python3
-PACKAGES = CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' CFLAGS='$(CFLAGS)' PYTHON='$(PYTHON)' .mk/packages.sh
+TOOLS = CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' CFLAGS='$(CFLAGS)' CLANG='$(CLANG)' BPFTOOL='$(BPFTOOL)' \
+	PYTHON='$(PYTHON)'
+PACKAGES = $(TOOLS) .mk/packages.sh
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 MAKEFLAGS += --no-print-directory
 
@@ -17,10 +19,10 @@ WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-proto
 OWN_CFLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread $(WARNINGS) \
 	-iquote . -iquote record/lib -isystem $(BUILD)/skeletons
 BPF_CFLAGS = -target bpf -O2 -g -Wall -Wextra -Wno-unused-parameter $(WERROR) -iquote . \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
+	-idirafter $(SYSROOT)/usr/include/$(shell $(CC) -print-multiarch)
 
 CGREC_LIBS = -lbpf -lelf -lzstd -ljson-c -linih -lxxhash
-CGANALYZE_LIBS = -lsqlite3 -ldw -lelf -ltraceevent -lzstd -llzma -lz -liberty -ledit -lm -lxxhash
+CGANALYZE_LIBS = -lsqlite3 -ldw -lelf -ltraceevent -lzstd -llzma -lz -liberty -ledit -lncursesw -lm -lxxhash
 
 sources = $(sort $(shell find $(1) -name '*.c' $(2)))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
@@ -85,9 +87,11 @@ $(BUILD)/skeletons/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	@$(BPFTOOL) gen object $(<:.bpf.o=.linked.o) $<
 	@$(BPFTOOL) gen skeleton $(<:.bpf.o=.linked.o) name $*_bpf > $@
 
-# For `all`, the first check names everything that is missing.
+# For `all`, the first check names everything that is missing or too old.
+NEEDED = $(sort common $* $(if $(filter all,$(or $(MAKECMDGOALS),all)),cgrec cganalyze))
 $(BUILD)/%.found: .mk/packages/common .mk/packages/%
-	@$(PACKAGES) check $(sort common $* $(if $(filter all,$(or $(MAKECMDGOALS),all)),cgrec cganalyze))
+	@$(PACKAGES) check $(NEEDED)
+	@$(TOOLS) .mk/versions.sh $(NEEDED)
 	@mkdir -p $(@D) && touch $@
 
 $(call objects,$(LIB_SOURCES)): | $(BUILD)/common.found

@@ -26,5 +26,5 @@ bench-clickhouse: clickhouse-programs
 
 guest-recordings:
 	@$(PACKAGES) install common cgrec cganalyze test kernels
-	@$(MAKE) $(JOBS) all workloads kernels
+	@$(MAKE) $(JOBS) all workloads
 	@$(CLICKHOUSE_TOOL) tests/clickhouse/record_guests.py

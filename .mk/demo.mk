@@ -1,8 +1,8 @@
-# make demo         install what is missing, build, record a small workload and print the reports
+# make demo         install what is missing, build, record a short incident and explain it
 
 .PHONY: demo
 
 demo:
-	@$(PACKAGES) install common cgrec cganalyze
-	@$(MAKE) $(JOBS) all $(BUILD)/workloads/act
+	@$(PACKAGES) install common cgrec cganalyze demo
+	@$(MAKE) $(JOBS) all
 	@tests/demo.sh $(BUILD)

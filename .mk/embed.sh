@@ -1,7 +1,7 @@
 #!/bin/sh
-# Prints the C source of embedded_files[] (analyze/embedded.h) for the files given.
+# Prints the C source of embedded_files[] (analyze/store/embedded.h) for the files given.
 set -eu
-printf '#include "analyze/embedded.h"\n\n'
+printf '#include "analyze/store/embedded.h"\n\n'
 n=0
 for file; do
 	n=$((n + 1))

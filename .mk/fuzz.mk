@@ -22,7 +22,7 @@ fuzz:
 		ASAN_OPTIONS=quarantine_size_mb=64 $(FUZZ_DIR)/fuzz-load $(FUZZ_FLAGS) \
 		$(or $(abspath $(FUZZ_INPUTS)),$(FUZZ_DIR)/corpus $(FUZZ_DIR)/seeds)
 
-FUZZ_SOURCES = tests/fuzz/load.c $(filter-out analyze/report/% analyze/export/% %_command.c \
+FUZZ_SOURCES = tests/fuzz/load.c $(filter-out analyze/commands/% analyze/export/% analyze/render/% analyze/query/% \
 	%/main.c,$(CGANALYZE_SOURCES))
 
 $(BUILD)/fuzz-load: $(call objects,$(FUZZ_SOURCES)) $(BUILD)/embedded.o $(LIB)

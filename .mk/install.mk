@@ -6,19 +6,24 @@
 
 PREFIX ?= /usr/local
 INSTALLER = BUILD='$(BUILD)' DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' .mk/install.sh
+MAN_PAGES = $(BUILD)/man/cgrec.1 $(BUILD)/man/cganalyze.1
 
 .PHONY: install install-cgrec install-cganalyze uninstall deb test-install lint-man
 
-install: all
+$(BUILD)/man/%.1: docs/man/%.1 $(BUILD)/% .mk/man.sh
+	@mkdir -p $(@D)
+	@.mk/man.sh $(BUILD)/$* > $@
+
+install: all $(MAN_PAGES)
 	@$(INSTALLER) install cgrec cganalyze manual
 
-install-cgrec install-cganalyze: install-%: %
+install-cgrec install-cganalyze: install-%: % $(BUILD)/man/%.1
 	@$(INSTALLER) install $* manual
 
 uninstall:
 	@$(INSTALLER) uninstall cgrec cganalyze manual
 
-deb: all
+deb: all $(MAN_PAGES)
 	@$(PACKAGES) check deb
 	@BUILD='$(BUILD)' .mk/deb/build.sh
 
@@ -28,5 +33,5 @@ test-install:
 	$(PYTEST) tests/install $(PYTEST_ARGS)
 
 linters: lint-man
-lint-man:
-	@mandoc -T lint -W warning docs/man/*.1
+lint-man: $(MAN_PAGES)
+	@mandoc -T lint -W warning $^

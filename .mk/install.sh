@@ -24,20 +24,28 @@ place() {
 
 program() {
 	place 755 "$BUILD/$1" "bin/$1"
-	place 644 "docs/man/$1.1" "share/man/man1/$1.1"
-	place 644 "$2/$1.bash" "share/bash-completion/completions/$1"
+	place 644 "$BUILD/man/$1.1" "share/man/man1/$1.1"
+	place 644 record/deploy/completion.bash "share/bash-completion/completions/$1"
+}
+
+# unit NAME PROGRAM. It names /usr/local/bin/PROGRAM. Escaped first for systemd, then for sed.
+unit() {
+	binary=$(printf '"%s"' "$PREFIX/bin/$2" | sed 's/[\\]/&&/g; s/%/%%/g; s/[\\&|]/\\&/g')
+	sed -E "s|^ExecStart=[^ ]*|ExecStart=$binary|" "record/deploy/$1.service" |
+		place 644 /dev/stdin "lib/systemd/system/$1.service"
 }
 
 part_cgrec() {
-	program cgrec record
-	# The unit names /usr/local/bin/cgrec. Escaped first for systemd, then for sed.
-	binary=$(printf '"%s"' "$PREFIX/bin/cgrec" | sed 's/[\\]/&&/g; s/%/%%/g; s/[\\&|]/\\&/g')
-	sed -E "s|^ExecStart=[^ ]*|ExecStart=$binary|" record/cgrec.service |
-		place 644 /dev/stdin lib/systemd/system/cgrec.service
+	program cgrec
+	unit cgrec cgrec
 }
 
 part_cganalyze() {
-	program cganalyze analyze
+	program cganalyze
+	unit cganalyze-follow cganalyze
+	for file in record/deploy/*.y*ml; do
+		place 644 "$file" "share/cgrec/${file##*/}"
+	done
 	for file in schema/clickhouse/*.sql; do
 		place 644 "$file" "share/cgrec/${file#schema/}"
 	done

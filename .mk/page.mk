@@ -1,18 +1,25 @@
-# make test-viewers   open the exports in Chromium and in go tool pprof, installing both
-# make screenshot     remake docs/page.png
+# make test-viewers   open the exports in Chromium, speedscope and go tool pprof, installing them
+# make examples       renew the output and the pictures in the README and the guide
 
 PAGE = analyze/export/page
 
-.PHONY: test-viewers screenshot lint-js
+.PHONY: test-viewers examples lint-js
 
 test-viewers:
-	@$(PACKAGES) install common cganalyze test viewers
-	@$(MAKE) $(JOBS) cganalyze
+	@$(PACKAGES) install common cgrec cganalyze test viewers
+	@$(MAKE) $(JOBS) all $(BUILD)/speedscope/installed
 	$(PYTEST) tests/viewers $(PYTEST_ARGS)
 
-screenshot: cganalyze
+$(BUILD)/speedscope/installed:
+	@npm install --silent --no-audit --no-fund --ignore-scripts --prefix $(@D) speedscope@1.25.0
+	@touch $@
+
+examples: export BUILD_DIR = $(abspath $(BUILD))
+examples: export PYTHONPATH = tests
+examples: cganalyze
 	@$(PACKAGES) install test viewers
-	BUILD_DIR=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) -B tests/viewers/screenshot.py docs/page.png
+	$(PYTHON) -B -m support.examples
+	$(PYTHON) -B tests/viewers/screenshot.py
 
 linters: lint-js
 

@@ -1,17 +1,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "analyze/command.h"
+#include "analyze/commands/command.h"
+#include "analyze/query/catalog.h"
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/usage.h"
 
 extern const struct command load_command, report_command, sql_command, resolve_command,
-	diff_command, export_command, drop_command;
+	diff_command, export_command, drop_command, follow_command, top_command;
 
 static const struct command *const commands[] = {
-	&load_command, &report_command, &sql_command,  &resolve_command,
-	&diff_command, &export_command, &drop_command,
+	&load_command,	 &report_command, &sql_command,	   &resolve_command, &diff_command,
+	&export_command, &drop_command,	  &follow_command, &top_command,
 };
 
 static void print_help(void)
@@ -25,7 +27,7 @@ static void print_help(void)
 	     "  cganalyze load perf.data\n"
 	     "  cganalyze report top --by pod\n"
 	     "  cganalyze report symbols --cgroup /system.slice/nginx.service\n"
-	     "  cganalyze sql 'select cgroup_label, count(*) from samples group by cgroup_key'\n"
+	     "  cganalyze sql 'select cgroup_label, count(*) from samples group by cgroup_uid'\n"
 	     "  cganalyze export --format html -o profile.html\n\n"
 	     "'cganalyze COMMAND --help' describes a command; --version prints the version.");
 }
@@ -53,7 +55,9 @@ static int run(int argc, char **argv, struct error *err)
 			err,
 			"options such as '%s' follow the command, as in 'cganalyze report -d DB'; see 'cganalyze --help'",
 			word);
-	return fail_usage(err, "'%s' is no command; see 'cganalyze --help'", word);
+	if (catalog_has(word))
+		return fail_usage(err, "'%s' is a report; run 'cganalyze report %s'", word, word);
+	return fail_usage(err, "unknown command '%s'; see 'cganalyze --help'", word);
 }
 
 int main(int argc, char **argv)
@@ -61,6 +65,7 @@ int main(int argc, char **argv)
 	struct error err;
 
 	text_init();
+	clock_init();
 	if (run(argc, argv, &err) < 0)
 		return error_report(&err);
 	if (fflush(stdout) || ferror(stdout)) {

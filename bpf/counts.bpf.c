@@ -6,6 +6,7 @@
  * of one cgroup reads nothing. With the usual CPU mitigations, calls are most of the cost.
  */
 #include "bpf/counts.h"
+#include "bpf/event_time.h"
 #include "bpf/selection.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
@@ -16,6 +17,8 @@ const volatile __u8 sources[MAX_BPF_COUNTERS] = {}, late_ticks[MAX_BPF_COUNTERS]
 const volatile bool timed = false;
 
 __u64 losses[NR_COUNT_LOSSES];
+/* The generation that the loader has started on every CPU that is online. */
+generation_t all_reached;
 
 struct cpu_state {
 	struct count_key owner;
@@ -50,6 +53,12 @@ static __always_inline struct cpu_state *this_cpu(void)
 	__u32 zero = 0;
 
 	return bpf_map_lookup_elem(&cpu_states, &zero);
+}
+
+/* A CPU that missed the end of an interval was offline. That time is charged to no one. */
+static __always_inline bool is_counting(const struct cpu_state *cpu)
+{
+	return cpu->owner.generation && cpu->owner.generation >= all_reached;
 }
 
 static __always_inline struct reading *totals_of(const struct count_key *owner)
@@ -110,9 +119,9 @@ static __always_inline __u64 part_way(__u64 from, __u64 to, __u64 share)
  * for the next owner, and with them their share of each counter's growth.
  */
 static __always_inline void charge_owner(struct cpu_state *cpu, const struct task_struct *running,
-					 __u32 pending, __u64 other_ns)
+					 __u32 pending, __u64 now_ns, __u64 other_ns)
 {
-	__u64 now_ns = bpf_ktime_get_ns(), span_ns = now_ns - cpu->charged_ns;
+	__u64 span_ns = now_ns - cpu->charged_ns;
 
 	if (other_ns && other_ns >= span_ns)
 		return;
@@ -173,7 +182,7 @@ static __always_inline void catch_up(struct cpu_state *cpu, const struct task_st
 {
 	if (cpu->task != (__u64)running) {
 		__sync_fetch_and_add(&losses[COUNT_SWITCH_MISSED], 1);
-		charge_owner(cpu, running, 0, time_on_cpu(running));
+		charge_owner(cpu, running, 0, bpf_ktime_get_ns(), time_on_cpu(running));
 		set_owner(cpu, running);
 	}
 }
@@ -182,7 +191,7 @@ static __always_inline int hand_over(const struct task_struct *prev, const struc
 {
 	struct cpu_state *cpu = this_cpu();
 
-	if (!cpu || !cpu->owner.generation)
+	if (!cpu || !is_counting(cpu))
 		return 0;
 	catch_up(cpu, prev);
 	cpu->task = (__u64)next;
@@ -193,7 +202,8 @@ static __always_inline int hand_over(const struct task_struct *prev, const struc
 	if (other_cgroup || is_idle(next) != cpu->owner.idle) {
 		__u32 pending = 1 << TICKS_AFTER_SWITCH | other_cgroup << TICKS_AFTER_CGROUP_SWITCH;
 
-		charge_owner(cpu, prev, prev != next ? pending : 0, 0);
+		charge_owner(cpu, prev, prev != next ? pending : 0,
+			     prev != next ? time_of_switch(prev) : bpf_ktime_get_ns(), 0);
 		set_owner(cpu, next);
 	}
 	return 0;
@@ -217,7 +227,7 @@ int count_move(void *context)
 	return hand_over(current, current);
 }
 
-/* The loader runs this on each CPU to end an interval, with the next one's generation. */
+/* The loader runs this on each CPU to end an interval, with the next generation, or 0 to pause. */
 SEC("raw_tp")
 int count_interval(struct bpf_raw_tracepoint_args *context)
 {
@@ -226,10 +236,16 @@ int count_interval(struct bpf_raw_tracepoint_args *context)
 
 	if (!cpu)
 		return 0;
-	if (cpu->owner.generation)
+	if (is_counting(cpu)) {
 		catch_up(cpu, current);
+	} else {
+		/* Its events may be new ones. Their first reading is charged to no one. */
+		cpu->owner_selected = false;
+		for (__u32 i = 0; i < nr_counters; i++)
+			cpu->last[i].value = 0;
+	}
 	cpu->owner.cpu = bpf_get_smp_processor_id();
-	charge_owner(cpu, current, 0, 0);
+	charge_owner(cpu, current, 0, bpf_ktime_get_ns(), 0);
 	set_owner(cpu, current);
 	cpu->owner.generation = context->args[0];
 	return 0;

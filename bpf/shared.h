@@ -10,6 +10,8 @@
  */
 typedef __u32 generation_t;
 
+enum { COMM_SIZE = 16 };
+
 /* Whom to measure; constant once a program is loaded. */
 struct selection {
 	__u32 hierarchy; /* as in /proc/cgroups: 0 is v2 */

@@ -1,7 +1,9 @@
 #include <fcntl.h>
 
+#include "base/clock.h"
 #include "base/text.h"
-#include "record/recorder.h"
+#include "record/loop/recorder.h"
+#include "record/options.h"
 
 /* Else the recording could become standard error, and get our messages. Writing still fails. */
 static void fill_closed_standard_fds(void)
@@ -21,6 +23,7 @@ int main(int argc, char **argv)
 
 	fill_closed_standard_fds();
 	text_init();
+	clock_init();
 
 	int status = options_parse(&options, argc, argv, &err);
 

@@ -1,19 +1,15 @@
 #include "record/options.h"
 
-#include <ctype.h>
-#include <getopt.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <strings.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "base/usage.h"
-#include "record/events/event.h"
-#include "record/help.h"
+#include "record/events/open.h"
 
-#define MAX_TIME_NS (10 * 366 * 24 * 3600 * NSEC_PER_SEC)
 #define DEFAULT_KEEP_FILES_BYTES (2048ULL << 20)
 #define MAX_RING_BYTES (1ULL << 30)
 
@@ -26,7 +22,7 @@ enum {
 };
 
 enum {
-	OPTION_BPF_COUNTER_EVENTS = 256,
+	OPTION_BPF_COUNTER_EVENTS = OPTION_FIRST_KEY,
 	OPTION_CALL_GRAPH,
 	OPTION_COUNTERS,
 	OPTION_DURATION,
@@ -34,45 +30,130 @@ enum {
 	OPTION_IMPLIED,
 	OPTION_INTERVAL,
 	OPTION_KEEP,
+	OPTION_KEEP_AGE,
 	OPTION_KEEP_FILES_MAX,
+	OPTION_KEEP_SIZE,
 	OPTION_NO_COUNTERS,
 	OPTION_NO_KEEP_FILES,
 	OPTION_OFF_CPU,
 	OPTION_OFF_CPU_THRESH,
+	OPTION_RESOURCES,
 	OPTION_ROTATE,
 	OPTION_WAITS,
+	OPTION_WHY,
 };
 
-static const struct option long_options[] = {
-	{ "all-cgroups", no_argument, NULL, OPTION_IMPLIED },
-	{ "all-cpus", no_argument, NULL, 'a' },
-	{ "bpf-counter-events", required_argument, NULL, OPTION_BPF_COUNTER_EVENTS },
-	{ "call-graph", required_argument, NULL, OPTION_CALL_GRAPH },
-	{ "cgroup", required_argument, NULL, 'G' },
-	{ "compression-level", optional_argument, NULL, 'z' },
-	{ "count", required_argument, NULL, 'c' },
-	{ "counters", required_argument, NULL, OPTION_COUNTERS },
-	{ "cpu", required_argument, NULL, 'C' },
-	{ "duration", required_argument, NULL, OPTION_DURATION },
-	{ "event", required_argument, NULL, 'e' },
-	{ "freq", required_argument, NULL, 'F' },
-	{ "help", no_argument, NULL, 'h' },
-	{ "host-root", required_argument, NULL, OPTION_HOST_ROOT },
-	{ "interval", required_argument, NULL, OPTION_INTERVAL },
-	{ "keep", required_argument, NULL, OPTION_KEEP },
-	{ "keep-files-max", required_argument, NULL, OPTION_KEEP_FILES_MAX },
-	{ "mmap-pages", required_argument, NULL, 'm' },
-	{ "no-counters", no_argument, NULL, OPTION_NO_COUNTERS },
-	{ "no-keep-files", no_argument, NULL, OPTION_NO_KEEP_FILES },
-	{ "off-cpu", no_argument, NULL, OPTION_OFF_CPU },
-	{ "off-cpu-thresh", required_argument, NULL, OPTION_OFF_CPU_THRESH },
-	{ "output", required_argument, NULL, 'o' },
-	{ "pid", required_argument, NULL, 'p' },
-	{ "rotate", required_argument, NULL, OPTION_ROTATE },
-	{ "sample-cpu", no_argument, NULL, OPTION_IMPLIED },
-	{ "version", no_argument, NULL, 'V' },
-	{ "waits", no_argument, NULL, OPTION_WAITS },
+static const struct option_row rows[] = {
+	OPTION_HEADING("What to record"),
+	OPTION('a', "all-cpus", NULL, "The whole system."),
+	OPTION('p', "pid", "PID,...", "These processes, and the children that they start later."),
+	OPTION('G', "cgroup", "CGROUP,...",
+	       "These cgroups and their descendants. Give a path, or the name of a systemd unit."),
+	OPTION('C', "cpu", "CPUS", "Only these CPUs, such as 0,2-5."),
+	OPTION(OPTION_DURATION, "duration", "DURATION",
+	       "Stop after this long. A bare number is seconds."),
+
+	OPTION_HEADING("Sampling"),
+	OPTION('e', "event", "EVENT,...",
+	       "What to sample. Default: cycles, or cpu-clock on a machine that cannot count "
+	       "cycles."),
+	OPTION('F', "freq", "HZ|max", "Samples per second and CPU. Default: 999."),
+	OPTION('c', "count", "N", "Take one sample every N events instead."),
+	OPTION('g', NULL, NULL, "The same as --call-graph auto."),
+	OPTION(OPTION_CALL_GRAPH, "call-graph", "auto|fp|dwarf[,BYTES]|none",
+	       "How to get stacks. auto, the default, unwinds whole stacks while it records. fp "
+	       "follows frame pointers, and reads no process's stack or heap. dwarf copies the top "
+	       "of the stack into the file, with whatever the process kept there."),
+	OPTION('m', "mmap-pages", "SIZE",
+	       "The size of each CPU's ring buffer. A bare number is pages. The default depends on "
+	       "the sampling rate."),
+	OPTION(OPTION_IMPLIED, "all-cgroups", NULL,
+	       "Does nothing: cgrec always records this. It is accepted because perf has it."),
+	OPTION(OPTION_IMPLIED, "sample-cpu", NULL,
+	       "Does nothing: cgrec always records this. It is accepted because perf has it."),
+
+	OPTION_HEADING("Counting, per cgroup"),
+	OPTION(OPTION_COUNTERS, "counters", "EVENT,...",
+	       "What to count. Default: cpu-clock, context-switches and page-faults, with cycles "
+	       "and instructions where the machine has them. -G and -C narrow the counts; -p and "
+	       "a command do not."),
+	OPTION(OPTION_NO_COUNTERS, "no-counters", NULL, "Count nothing."),
+	OPTION(OPTION_BPF_COUNTER_EVENTS, "bpf-counter-events", "EVENT,...",
+	       "Count only these through BPF. The others are counted on the cgroups of -G, or on "
+	       "the root and its children. Default: stat.bpf-counter-events in perf's "
+	       "configuration, or else all."),
+	OPTION(OPTION_INTERVAL, "interval", "DURATION",
+	       "How often counts and waits are taken and the file is flushed. A bare number is "
+	       "milliseconds. Default: 1s."),
+	OPTION(OPTION_OFF_CPU, "off-cpu", NULL,
+	       "Record time spent blocked, with stacks, as the event offcpu-time."),
+	OPTION(OPTION_OFF_CPU_THRESH, "off-cpu-thresh", "DURATION",
+	       "A sleep at least this long is a sample of its own; shorter ones are summed per "
+	       "interval. A bare number is milliseconds. Default: 500ms."),
+	OPTION(OPTION_WAITS, "waits", NULL,
+	       "Record time spent waiting for a CPU, and who caused it."),
+	OPTION(OPTION_RESOURCES, "resources", NULL,
+	       "Record each active cgroup's memory, I/O and pressure, and OOM kills."),
+	OPTION(OPTION_WHY, "why", NULL,
+	       "Record everything that 'cganalyze report why' needs: --off-cpu --waits --resources."),
+
+	OPTION_HEADING("Names"),
+	OPTION(OPTION_HOST_ROOT, "host-root", "DIR",
+	       "Where the host's files are, when cgrec runs in a container. Pod and container "
+	       "names are read from the files of kubelet and the runtimes."),
+	OPTION(OPTION_NO_KEEP_FILES, "no-keep-files", NULL,
+	       "Do not copy sampled programs to the build-id cache. The functions of a program "
+	       "that is gone or replaced then have no names."),
+	OPTION(OPTION_KEEP_FILES_MAX, "keep-files-max", "SIZE",
+	       "The space that kept programs may take in that cache. One container may take half. "
+	       "A bare number is MiB. Default: 2G."),
+
+	OPTION_HEADING("Output"),
+	OPTION('o', "output", "FILE",
+	       "Default: perf.data; - is standard output. The file gets mode 0600, and an "
+	       "existing one becomes FILE.old."),
+	OPTION('z', "compression-level", "[=N]",
+	       "Compress with zstd, at a level from 1 (the default) to 22."),
+	OPTION(OPTION_ROTATE, "rotate", "DURATION",
+	       "Start a new file, FILE.TIME, this often. Each file can be loaded alone. A bare "
+	       "number is seconds."),
+	OPTION(OPTION_KEEP, "keep", "N", "Delete all but the newest N files of the series."),
+	OPTION(OPTION_KEEP_AGE, "keep-age", "DURATION",
+	       "Delete the files of the series that ended longer ago than this. A bare number is "
+	       "seconds."),
+	OPTION(OPTION_KEEP_SIZE, "keep-size", "SIZE",
+	       "Delete the oldest files of the series while it is larger than this. A bare number "
+	       "is MiB."),
+	OPTION('V', "version", NULL, "Print the version."),
 	{ 0 },
+};
+
+static const struct usage usage = {
+	.command = "cgrec",
+	.synopsis = "[-a | -p PID,... | -G CGROUP,...] [OPTIONS] [-- COMMAND ...]",
+	.description =
+		"Records a perf.data in which every sample has its cgroup, with counts per cgroup. "
+		"By default it records COMMAND and its children or, without a command, the whole "
+		"system. It ends with COMMAND, after --duration, or on SIGINT or SIGTERM. A "
+		"DURATION is like 500ms, 5s, 2m, 3h or 7d, and a SIZE like 512M or 10G.",
+	.options = rows,
+	.epilogue =
+		"Events are spelled as in perf:\n"
+		"  hardware     cycles, instructions, cache-misses, branch-misses, ref-cycles\n"
+		"  software     cpu-clock, task-clock, page-faults, context-switches\n"
+		"  cache, raw   L1-dcache-load-misses, LLC-loads, r1a8\n"
+		"  of a PMU     cpu/event=0x3c,umask=1/; see /sys/bus/event_source/devices\n"
+		"  tracepoints  sched:sched_switch, 'cgroup:*'; see /sys/kernel/tracing/events\n"
+		"  settings     cycles:u, page-faults/period=100/, '{cycles,instructions}:S'\n"
+		"\n"
+		"Examples:\n"
+		"  cgrec -a --duration 30s\n"
+		"  cgrec -G nginx --why\n"
+		"  cgrec -- ./server --test\n"
+		"  cgrec -a -o - -- sleep 5 | cganalyze load -\n"
+		"  cgrec -a -z --rotate 1m --keep-age 1h\n"
+		"  cganalyze load perf.data && cganalyze report\n",
+	.stops_at_operand = true,
 };
 
 /* What was given but leaves no trace of its own in the options. */
@@ -80,35 +161,10 @@ struct given {
 	bool all_cpus, off_cpu_threshold;
 };
 
-static int parse_count(const char *flag, const char *text, uint64_t most, uint64_t *count,
-		       struct error *err)
-{
-	if (text_to_u64(text, count) && *count >= 1 && *count <= most)
-		return 0;
-	return fail_usage(err, "%s needs a whole number from 1 to %" PRIu64 ", not '%s'", flag,
-			  most, text);
-}
-
-static int parse_time(const char *flag, const char *text, uint64_t unit_ns, uint64_t least_ns,
-		      uint64_t *time_ns, struct error *err)
-{
-	char *end;
-	double value_ns = strtod(text, &end) * unit_ns;
-
-	if (end != text && !end[strspn(end, " \t\r\n")] && value_ns >= least_ns &&
-	    value_ns <= MAX_TIME_NS) {
-		*time_ns = value_ns;
-		return 0;
-	}
-	return fail_usage(err, "%s needs a plain number of %s, from %g up to ten years, not '%s'",
-			  flag, unit_ns == NSEC_PER_SEC ? "seconds" : "milliseconds",
-			  (double)least_ns / unit_ns, text);
-}
-
 static int parse_frequency(struct options *options, const char *text, struct error *err)
 {
 	if (strcasecmp(text, "max") != 0)
-		return parse_count("-F", text, INT_MAX, &options->frequency_hz, err);
+		return option_count("-F", text, INT_MAX, &options->frequency_hz, err);
 	options->frequency_hz = perf_setting("max_sample_rate", INT_MAX);
 	return 0;
 }
@@ -116,17 +172,12 @@ static int parse_frequency(struct options *options, const char *text, struct err
 /* Pages, or bytes with a unit; rounded up to the power of two that the kernel wants. */
 static int parse_ring_size(struct options *options, const char *text, struct error *err)
 {
-	static const char units[] = "BKMG";
-	char *end;
-	uint64_t count = strtoull(text, &end, 10), page = getpagesize();
-	const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-	uint64_t scale = unit ? 1ULL << 10 * (unit - units) : page;
+	uint64_t bytes, page = getpagesize();
 
-	end += unit != NULL;
-	if (end[strspn(end, " \t\r\n")] || !count || count > MAX_RING_BYTES / scale)
+	if (!size_parse(text, page, &bytes) || !bytes || bytes > MAX_RING_BYTES)
 		return fail_usage(err, "-m needs pages or a size such as 4M, up to 1G, not '%s'",
 				  text);
-	for (options->ring_bytes = page; options->ring_bytes < count * scale;)
+	for (options->ring_bytes = page; options->ring_bytes < bytes;)
 		options->ring_bytes *= 2;
 	return 0;
 }
@@ -138,16 +189,19 @@ static int parse_call_graph(struct options *options, const char *text, struct er
 	const char *mode = text_next_item(&size, ",") ?: "";
 	uint64_t bytes = DEFAULT_STACK_BYTES;
 
-	if (!strcasecmp(mode, "fp") && !size)
+	if (!strcasecmp(mode, "auto") && !size)
+		options->call_graph = CALL_GRAPH_AUTO;
+	else if (!strcasecmp(mode, "fp") && !size)
 		options->call_graph = CALL_GRAPH_FP;
 	else if ((!strcasecmp(mode, "none") || !strcasecmp(mode, "no")) && !size)
 		options->call_graph = CALL_GRAPH_NONE;
 	else if (!strcasecmp(mode, "dwarf"))
 		options->call_graph = CALL_GRAPH_DWARF;
 	else
-		return fail_usage(err, "--call-graph needs fp, dwarf[,BYTES] or none, not '%s'",
-				  text);
-	if (size && parse_count("--call-graph dwarf,BYTES", size, MAX_STACK_BYTES, &bytes, err) < 0)
+		return fail_usage(
+			err, "--call-graph needs auto, fp, dwarf[,BYTES] or none, not '%s'", text);
+	if (size &&
+	    option_count("--call-graph dwarf,BYTES", size, MAX_STACK_BYTES, &bytes, err) < 0)
 		return -1;
 	options->stack_bytes = ALIGN8(bytes);
 	return 0;
@@ -157,19 +211,9 @@ static int parse_level(struct options *options, const char *text, struct error *
 {
 	uint64_t level = 1;
 
-	if (text && parse_count("-z", text, MAX_ZSTD_LEVEL, &level, err) < 0)
+	if (text && option_count("-z", text, MAX_ZSTD_LEVEL, &level, err) < 0)
 		return -1;
 	options->zstd_level = level;
-	return 0;
-}
-
-static int parse_budget(struct options *options, const char *text, struct error *err)
-{
-	uint64_t mebibytes;
-
-	if (parse_count("--keep-files-max", text, INT_MAX, &mebibytes, err) < 0)
-		return -1;
-	options->keep_files_bytes = mebibytes << 20;
 	return 0;
 }
 
@@ -181,11 +225,11 @@ static int parse_pids(struct options *options, const char *text, struct error *e
 
 	/* Spaces and lines too, as pidof and pgrep print them. */
 	for (char *rest = copy, *item; (item = text_next_item(&rest, ", \n"));) {
-		if (parse_count("-p", item, INT_MAX, &pid, err) < 0)
+		if (option_count("-p", item, INT_MAX, &pid, err) < 0)
 			return -1;
 		vector_add(&options->pids, pid);
 	}
-	return options->pids.len > before ? 0 : fail_usage(err, "-p names no process");
+	return options->pids.len > before ? 0 : fail_usage(err, "-p needs at least one process id");
 }
 
 static int parse_cgroups(struct options *options, const char *text, struct error *err)
@@ -195,7 +239,7 @@ static int parse_cgroups(struct options *options, const char *text, struct error
 
 	for (char *rest = copy, *item; (item = text_next_item(&rest, ",\n"));)
 		vector_add(&options->cgroups, xstrdup(item));
-	return options->cgroups.len > before ? 0 : fail_usage(err, "-G names no cgroup");
+	return options->cgroups.len > before ? 0 : fail_usage(err, "-G needs at least one cgroup");
 }
 
 static int add_events(char **list, const char *text)
@@ -204,21 +248,23 @@ static int add_events(char **list, const char *text)
 	return 0;
 }
 
-static int answer(struct options *options, const char *text, struct error *err)
+static int finish_printing(struct options *options, struct error *err)
 {
 	options->done = true;
-	return fputs(text, stdout) < 0 || fflush(stdout) ? fail_errno(err, "cannot print") : 0;
+	return fflush(stdout) || ferror(stdout) ?
+		       fail_errno(err, "cannot write to standard output") :
+		       0;
 }
 
-static int apply(struct options *options, struct given *given, int option, const char *value,
-		 struct error *err)
+static int apply_short(struct options *options, struct given *given, int option, const char *value,
+		       struct error *err)
 {
 	switch (option) {
 	case 'a':
 		given->all_cpus = true;
 		return 0;
 	case 'c':
-		return parse_count("-c", value, INT64_MAX, &options->period, err);
+		return option_count("-c", value, INT64_MAX, &options->period, err);
 	case 'C':
 		if (!cpus_parse(&options->cpus, value))
 			return fail_usage(err, "-C needs CPUs such as 0,2-5, not '%s'", value);
@@ -230,23 +276,35 @@ static int apply(struct options *options, struct given *given, int option, const
 	case 'G':
 		return parse_cgroups(options, value, err);
 	case 'h':
-		return answer(options, cgrec_help, err);
+		usage_print(&usage);
+		return finish_printing(options, err);
 	case 'm':
 		return parse_ring_size(options, value, err);
 	case 'o':
 		options->output = value;
-		return *value ? 0 : fail_usage(err, "-o names no file");
+		return *value ? 0 : fail_usage(err, "-o needs a file name");
 	case 'p':
 		return parse_pids(options, value, err);
 	case 'V':
-		return answer(options, "cgrec " VERSION "\n", err);
+		puts("cgrec " VERSION);
+		return finish_printing(options, err);
 	case 'z':
 		return parse_level(options, value, err);
 	case 'g':
-		/* As in perf, it leaves the choice of --call-graph dwarf alone. */
+		/* As in perf, it leaves the choice of --call-graph fp or dwarf alone. */
 		if (options->call_graph == CALL_GRAPH_NONE)
-			options->call_graph = CALL_GRAPH_FP;
+			options->call_graph = CALL_GRAPH_AUTO;
 		return 0;
+	default:
+		/* perf's flags for what cgrec always does. */
+		return 0;
+	}
+}
+
+static int apply(struct options *options, struct given *given, int option, const char *value,
+		 struct error *err)
+{
+	switch (option) {
 	case OPTION_BPF_COUNTER_EVENTS:
 		return add_events(&options->bpf_counter_events, value);
 	case OPTION_CALL_GRAPH:
@@ -254,18 +312,26 @@ static int apply(struct options *options, struct given *given, int option, const
 	case OPTION_COUNTERS:
 		return add_events(&options->counters, value);
 	case OPTION_DURATION:
-		return parse_time("--duration", value, NSEC_PER_SEC, NSEC_PER_MSEC,
-				  &options->duration_ns, err);
+		return option_duration("--duration", value, NSEC_PER_SEC, NSEC_PER_MSEC,
+				       &options->duration_ns, err);
 	case OPTION_HOST_ROOT:
 		options->host_root = value;
 		return 0;
 	case OPTION_INTERVAL:
-		return parse_time("--interval", value, NSEC_PER_MSEC, NSEC_PER_MSEC,
-				  &options->interval_ns, err);
+		return option_duration("--interval", value, NSEC_PER_MSEC, NSEC_PER_MSEC,
+				       &options->interval_ns, err);
 	case OPTION_KEEP:
-		return parse_count("--keep", value, INT_MAX, &options->keep, err);
+		return option_count("--keep", value, INT_MAX, &options->keep.files, err);
+	case OPTION_KEEP_AGE:
+		return option_duration("--keep-age", value, NSEC_PER_SEC, NSEC_PER_MSEC,
+				       &options->keep.age_ns, err);
+	case OPTION_KEEP_SIZE:
+		if (option_size("--keep-size", value, 1 << 20, &options->keep.bytes, err) < 0)
+			return -1;
+		return options->keep.bytes ? 0 : fail_usage(err, "--keep-size must be more than 0");
 	case OPTION_KEEP_FILES_MAX:
-		return parse_budget(options, value, err);
+		return option_size("--keep-files-max", value, 1 << 20, &options->keep_files_bytes,
+				   err);
 	case OPTION_NO_COUNTERS:
 		options->no_counters = true;
 		return 0;
@@ -277,37 +343,47 @@ static int apply(struct options *options, struct given *given, int option, const
 		return 0;
 	case OPTION_OFF_CPU_THRESH:
 		given->off_cpu_threshold = true;
-		return parse_time("--off-cpu-thresh", value, NSEC_PER_MSEC, 0,
-				  &options->off_cpu_threshold_ns, err);
+		return option_duration("--off-cpu-thresh", value, NSEC_PER_MSEC, 0,
+				       &options->off_cpu_threshold_ns, err);
 	case OPTION_ROTATE:
-		return parse_time("--rotate", value, NSEC_PER_SEC, NSEC_PER_SEC / 10,
-				  &options->rotate_ns, err);
+		return option_duration("--rotate", value, NSEC_PER_SEC, NSEC_PER_SEC / 10,
+				       &options->rotate_ns, err);
 	case OPTION_WAITS:
 		options->waits = true;
 		return 0;
-	default:
-		/* Flags of perf's for what cgrec always does. */
+	case OPTION_RESOURCES:
+		options->resources = true;
 		return 0;
+	case OPTION_WHY:
+		options->off_cpu = options->waits = options->resources = true;
+		return 0;
+	default:
+		return apply_short(options, given, option, value, err);
 	}
 }
 
 static int check(const struct options *options, const struct given *given, struct error *err)
 {
 	if (options->pids.len && (given->all_cpus || options->cgroups.len))
-		return fail_usage(err, "-p goes with neither -a nor -G; choose one");
+		return fail_usage(err, "-p cannot be combined with -a or -G; choose one");
 	if (options->frequency_hz && options->period)
 		return fail_usage(err, "-F and -c both set the rate; choose one");
 	if (options->no_counters && options->counters)
-		return fail_usage(err, "--counters and --no-counters contradict; choose one");
-	if (options->keep && !options->rotate_ns)
-		return fail_usage(err, "--keep needs --rotate");
+		return fail_usage(err,
+				  "--counters cannot be combined with --no-counters; choose one");
+	if (!options->rotate_ns &&
+	    (options->keep.files || options->keep.age_ns || options->keep.bytes))
+		return fail_usage(err, "--keep%s needs --rotate",
+				  options->keep.files  ? "" :
+				  options->keep.age_ns ? "-age" :
+							 "-size");
 	if (given->off_cpu_threshold && !options->off_cpu)
 		return fail_usage(err, "--off-cpu-thresh needs --off-cpu");
 	if (options->call_graph == CALL_GRAPH_DWARF && options->ring_bytes &&
 	    options->ring_bytes < 2 * options->stack_bytes)
-		return fail_usage(err,
-				  "the ring of -m cannot hold the stacks of --call-graph dwarf; "
-				  "raise it");
+		return fail_usage(
+			err,
+			"the ring is too small for the stacks of --call-graph dwarf; raise -m");
 	return 0;
 }
 
@@ -323,7 +399,6 @@ static enum target choose_target(const struct options *options, const struct giv
 
 int options_parse(struct options *options, int argc, char **argv, struct error *err)
 {
-	static const char letters[] = "+:ac:C:e:F:gG:hm:o:p:Vz::";
 	struct given given = { 0 };
 
 	*options = (struct options){
@@ -333,10 +408,8 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 		.interval_ns = DEFAULT_INTERVAL_MS * NSEC_PER_MSEC,
 		.off_cpu_threshold_ns = DEFAULT_OFF_CPU_THRESHOLD_MS * NSEC_PER_MSEC,
 	};
-	for (int option; (option = getopt_long(argc, argv, letters, long_options, NULL)) != -1;) {
-		if (option == '?' || option == ':')
-			return fail_getopt(err, option, argv, "cgrec");
-		if (apply(options, &given, option, optarg, err) < 0)
+	for (int key; (key = option_next(&usage, argc, argv, err));) {
+		if (key < 0 || apply(options, &given, key, optarg, err) < 0)
 			return -1;
 		if (options->done)
 			return 0;

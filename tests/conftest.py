@@ -6,6 +6,8 @@ import pytest
 
 from support.cgroups import Cgroup, perf_event_mount
 
+pytest_plugins = ["support.steal"]
+
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("privileged") and os.geteuid() != 0:

@@ -1,52 +1,38 @@
 #!/bin/sh
 # usage: demo.sh BUILD_DIR
-# Records a small workload in cgroups of its own, or without privileges takes the sample
-# recording, then loads it and prints the reports. Everything stays in BUILD_DIR/demo.
+# Records a short incident in cgroups of its own, or without privileges takes the sample recording,
+# then loads and explains it. Everything stays in BUILD_DIR/demo.
 set -eu
 
 build=$(realpath "$1")
-testdata=$(realpath "$(dirname "$0")/../testdata")
-PATH=$build:$build/workloads:$PATH
+tests=$(realpath "$(dirname "$0")")
+PATH=$build:$PATH
 
 show() {
 	printf '\n$ %s\n' "$*"
 	"$@"
 }
 
-perf_event_mount() {
-	findmnt -nf -o TARGET -t cgroup -O perf_event || findmnt -nf -o TARGET -t cgroup2
-}
-
-# Two services share a CPU, one job faults pages, one mostly sleeps; all are gone at the end.
-write_workload() {
-	cat > workload <<-'END'
-		#!/bin/sh
-		cd "$1" || exit
-		exec > /dev/null
-		mkdir api.service batch.service cache.service cron.service
-		cpu=$(sed -n 's/^Cpus_allowed_list:\s*\([0-9]*\).*/\1/p' /proc/self/status)
-		act enter api.service pin "$cpu" spin 1500 &
-		act enter batch.service pin "$cpu" idle 500 spin 500 &
-		act enter cache.service repeat 20 fault 2000 spin 200 &
-		act enter cron.service repeat 10 nap 100 &
-		wait
-		rmdir ./*.service
-	END
-	chmod +x workload
+mount_of() {
+	findmnt -nf -o TARGET -t cgroup -O "$1" || findmnt -nf -o TARGET -t cgroup2
 }
 
 remove_cgroups() {
-	find "$parent" -depth -type d -exec rmdir {} +
+	for mount in "$CGROUPS" "$CPU_CGROUPS"; do
+		[ ! -d "$mount$PARENT" ] || find "$mount$PARENT" -depth -type d -exec rmdir {} +
+	done
 }
 
 record() {
-	mount=$(perf_event_mount) && [ "$(id -u)" = 0 ] || return
-	parent=$mount/cgrec-demo-$$
-	mkdir "$parent" || return
+	CGROUPS=$(mount_of perf_event) && CPU_CGROUPS=$(mount_of cpu) && [ "$(id -u)" = 0 ] || return
+	PARENT=/cgrec-demo-$$
+	export CGROUPS CPU_CGROUPS PARENT
 	trap remove_cgroups EXIT
 	trap 'exit 1' INT TERM
-	write_workload
-	show cgrec -G "/cgrec-demo-$$" --off-cpu --waits -- ./workload "$parent"
+	mkdir -p "$CGROUPS$PARENT" "$CPU_CGROUPS$PARENT" || return
+	printf '#!/bin/sh\nexec sh -eu "%s"\n' "$tests/scenarios/shop.sh" >incident
+	chmod +x incident
+	show cgrec -G "$PARENT" --why -- ./incident
 }
 
 rm -rf "$build/demo"
@@ -55,19 +41,13 @@ cd "$build/demo"
 export HOME="$PWD" # cgrec keeps symbols in ~/.debug
 
 if record; then
-	show cganalyze load perf.data
+	show cganalyze load
 else
 	echo "Recording cgroups needs root on the host; this is a recording of a small Kubernetes node."
-	cp "$testdata/cgrec-v1.data" perf.data
-	cp "$testdata/cgrec-v1.kallsyms" kallsyms
-	show cganalyze load --kallsyms kallsyms perf.data
+	cp "$tests/../testdata/cgrec-v1.data" perf.data
+	cp "$tests/../testdata/cgrec-v1.kallsyms" kallsyms
+	show cganalyze load --kallsyms kallsyms
 fi
-show cganalyze report --limit 8
-show cganalyze report tree --limit 12
-show cganalyze report symbols --limit 8
-show cganalyze report waits --limit 5
-show cganalyze report offcpu --limit 5
-query='select cgroup_label, count(*) from samples group by cgroup_key order by 2 desc limit 5'
-printf "\n\$ cganalyze sql '%s'\n" "$query"
-cganalyze sql "$query"
-printf '\nGo on with: %s/cganalyze report --list -d %s/perf.db\n' "$1" "$1/demo"
+printf '\nFor the other reports, run: %s/cganalyze report --list -d %s/perf.db\n' "$1" "$1/demo"
+show cganalyze report top --limit 4
+show cganalyze report why --limit 6

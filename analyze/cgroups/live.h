@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "cgroupfs/hierarchy.h"
+#include "cgroup/hierarchy.h"
 #include "perfdata/host.h"
 
 struct live_tree {

@@ -1,5 +1,6 @@
 #include "analyze/cgroups/registry.h"
 
+#include "analyze/store/owners.h"
 #include "base/text.h"
 #include "perfdata/read_limits.h"
 
@@ -13,6 +14,8 @@ struct registry *registry_new(struct recording *recording)
 	registry->recording = recording;
 	registry->by_id = MAP_OF(struct cgroup);
 	registry->texts = MAP_OF(char);
+	registry->other_owners = MAP_OF(int64_t);
+	registry->first_unstored_key = recording->first.cgroup;
 	registry->names = name_book_new();
 	return registry;
 }
@@ -23,6 +26,7 @@ void registry_free(struct registry *registry)
 		return;
 	map_clear(&registry->by_id);
 	map_clear(&registry->texts);
+	map_clear(&registry->other_owners);
 	vector_release(&registry->traces);
 	name_book_free(registry->names);
 	free(registry);
@@ -36,6 +40,8 @@ static struct cgroup *cgroup_of(struct registry *registry, uint64_t id)
 	if (added) {
 		cgroup->id = id;
 		cgroup->key = registry->recording->next.cgroup++;
+		cgroup->uid = owner_of_cgroup(registry->recording, id);
+		registry->is_changed = true;
 	}
 	return cgroup;
 }
@@ -43,6 +49,20 @@ static struct cgroup *cgroup_of(struct registry *registry, uint64_t id)
 int64_t registry_key(struct registry *registry, uint64_t id)
 {
 	return id ? cgroup_of(registry, id)->key : 0;
+}
+
+int64_t registry_owner(struct registry *registry, uint64_t id, bool is_idle)
+{
+	int64_t uid = id ? cgroup_of(registry, id)->uid : 0;
+
+	if (uid && !is_idle)
+		return uid;
+
+	int64_t *key = map_get_u64(&registry->other_owners, uid << 1 | is_idle, NULL);
+
+	if (!*key)
+		*key = owner_without_cgroup(registry->recording, uid, is_idle);
+	return *key;
 }
 
 static bool is_sound(const char *path)
@@ -57,6 +77,7 @@ void registry_name(struct registry *registry, uint64_t id, const char *path, uin
 
 	struct cgroup *cgroup = cgroup_of(registry, id);
 
+	registry->is_changed = true;
 	if (!cgroup->created_ns)
 		cgroup->created_ns = time_ns;
 	if ((cgroup->recorded_path && !cgroup->is_named_by_rename) || !*path)
@@ -74,6 +95,7 @@ void registry_rename(struct registry *registry, uint64_t id, const char *path, u
 
 	struct cgroup *cgroup = cgroup_of(registry, id);
 
+	registry->is_changed = true;
 	if (!cgroup->recorded_path) {
 		registry_name(registry, id, path, 0);
 		cgroup->is_named_by_rename = true;
@@ -91,6 +113,7 @@ void registry_date(struct registry *registry, uint64_t id, uint64_t created_ns, 
 
 	struct cgroup *cgroup = cgroup_of(registry, id);
 
+	registry->is_changed = true;
 	cgroup->created_ns = created_ns ?: cgroup->created_ns;
 	cgroup->removed_ns = removed_ns ?: cgroup->removed_ns;
 }
@@ -101,6 +124,7 @@ void registry_trace(struct registry *registry, struct cgroup_trace trace)
 
 	trace.path = is_whole ? map_intern(&registry->texts, trace.path) : NULL;
 	vector_add(&registry->traces, trace);
+	registry->is_changed = true;
 }
 
 /*

@@ -7,7 +7,7 @@
 /* Texts belong to the registry. Times are on the file's clock, and 0 if unknown. */
 struct cgroup {
 	uint64_t id;
-	int64_t key;
+	int64_t key, uid; /* the uid is its owner_key */
 	const char *recorded_path;
 	bool is_path_sound; /* neither cut, nor the kernel's stand-in for a path */
 	bool was_listed; /* named by the recorder's walk, from its mount point, not by the kernel */
@@ -22,7 +22,7 @@ struct cgroup {
 
 enum cgroup_action { CGROUP_MKDIR, CGROUP_RMDIR, CGROUP_RENAME };
 
-/* A tracepoint's word, which may be about any hierarchy. */
+/* A path from a tracepoint. It may belong to another hierarchy. */
 struct cgroup_trace {
 	enum cgroup_action action;
 	uint64_t hierarchy, id, time_ns;
@@ -35,6 +35,10 @@ struct registry {
 	struct map texts;
 	VECTOR(struct cgroup_trace) traces;
 	struct name_book *names;
+	bool is_changed; /* since the resolver last ran */
+	int64_t first_unstored_key;
+	/* The rest is private. */
+	struct map other_owners; /* the keys of the idle task and "no cgroup" */
 };
 
 struct registry *registry_new(struct recording *recording);
@@ -42,6 +46,9 @@ void registry_free(struct registry *registry);
 
 /* The key for a cgroup id that a row refers to; 0 for the id 0, which is none. */
 int64_t registry_key(struct registry *registry, uint64_t id);
+
+/* The owner_key for a cgroup id, which may be 0. It is the same in all recordings of a boot. */
+int64_t registry_owner(struct registry *registry, uint64_t id, bool is_idle);
 
 /* A PERF_RECORD_CGROUP. The kernel's own have a time, that of the mkdir. */
 void registry_name(struct registry *registry, uint64_t id, const char *path, uint64_t time_ns);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analyze/store/owners.h"
 #include "base/text.h"
 #include "perfdata/read_limits.h"
 
@@ -178,11 +179,6 @@ static void choose_paths(struct resolver *resolver)
 	link_parents(resolver, false);
 }
 
-static struct cell time_cell(struct recording *recording, uint64_t clock_ns)
-{
-	return int_cell_if(clock_ns && recording->has_started, clock_ns - recording->start_ns);
-}
-
 static void store_cgroup(struct registry *registry, struct inserter *rows,
 			 const struct cgroup *cgroup)
 {
@@ -200,11 +196,12 @@ static void store_cgroup(struct registry *registry, struct inserter *rows,
 	INSERT(rows, int_cell(cgroup->key), int_cell(recording->id), int_cell(cgroup->id),
 	       key_cell(cgroup->parent ? cgroup->parent->key : 0), text_cell(cgroup->path),
 	       text_cell(cgroup->recorded_path), text_cell(source), text_cell(label ?: number),
-	       time_cell(recording, cgroup->created_ns), time_cell(recording, cgroup->removed_ns),
-	       text_cell(workload.systemd_unit), text_cell(workload.container_id),
-	       text_cell(workload.container), text_cell(workload.pod_uid), text_cell(workload.pod),
-	       text_cell(workload.namespace), text_cell(workload.container_label),
-	       text_cell(workload.pod_label));
+	       recording_time_cell(recording, cgroup->created_ns),
+	       recording_time_cell(recording, cgroup->removed_ns), text_cell(workload.systemd_unit),
+	       text_cell(workload.container_id), text_cell(workload.container),
+	       text_cell(workload.pod_uid), text_cell(workload.pod), text_cell(workload.namespace),
+	       text_cell(workload.container_label), text_cell(workload.pod_label),
+	       int_cell(cgroup->uid));
 }
 
 static void diagnose_unnamed(const struct resolver *resolver, uint64_t count)
@@ -214,7 +211,7 @@ static void diagnose_unnamed(const struct resolver *resolver, uint64_t count)
 	if (resolver->doubt)
 		diagnose(
 			diagnostics, "unnamed_cgroups", AFFECTS_CGROUPS, count,
-			"the file does not name these ids, and live cgroups were not asked because %s; if it is of this boot, load it with --live always",
+			"the file does not name these ids, and live cgroups were not asked because %s; if it was recorded here since the last boot, load it with --live always",
 			resolver->doubt);
 	else
 		diagnose(diagnostics, "unnamed_cgroups", AFFECTS_CGROUPS, count,
@@ -241,12 +238,14 @@ static void diagnose_false_root(const struct resolver *resolver)
 }
 
 int resolve_cgroups(struct registry *registry, enum live_mode mode, const struct host *host,
-		    const struct boot_evidence *evidence, struct error *err)
+		    const struct boot_evidence *evidence, bool is_final, struct error *err)
 {
 	struct resolver resolver = { .registry = registry, .host = host };
 	uint64_t nr_unnamed = 0;
 
-	registry_settle_traces(registry, host);
+	/* Which hierarchy perf's traces are of shows only at the end. */
+	if (is_final || host->by_cgrec)
+		registry_settle_traces(registry, host);
 	map_for_each(struct cgroup, cgroup, &registry->by_id) {
 		vector_add(&resolver.cgroups, cgroup);
 		if (text_equal(cgroup->recorded_path, "/") && !is_root_id(cgroup->id))
@@ -260,17 +259,22 @@ int resolve_cgroups(struct registry *registry, enum live_mode mode, const struct
 		return -1;
 	choose_paths(&resolver);
 
-	struct inserter *rows = store_inserter(
+	struct inserter *rows = store_replacer(
 		registry->recording->store,
 		"cgroups (cgroup_key, recording_id, cgroup_id, parent_key, path, recorded_path, source, "
 		"label, created_ns, removed_ns, systemd_unit, container_id, container, pod_uid, pod, "
-		"namespace, container_label, pod_label)");
+		"namespace, container_label, pod_label, cgroup_uid)");
 
 	map_for_each(struct cgroup, cgroup, &registry->by_id) {
 		store_cgroup(registry, rows, cgroup);
 		nr_unnamed += !cgroup->path;
 	}
 	registry->recording->nr_cgroups = registry->by_id.len;
+	owners_update(registry->recording,
+		      EXCHANGE(registry->first_unstored_key, registry->recording->next.cgroup));
+	registry->is_changed = false;
+	if (!is_final)
+		return 0;
 	diagnose_unnamed(&resolver, nr_unnamed);
 	diagnose_false_root(&resolver);
 	return 0;

@@ -10,6 +10,9 @@
 
 enum live_mode { LIVE_AUTO, LIVE_NEVER, LIVE_ALWAYS };
 
-/* Writes the table `cgroups`. Fails only under LIVE_ALWAYS, if there is no live tree. */
+/*
+ * Writes the table `cgroups`, or brings it up to date. Only the final call adds diagnostics. Fails
+ * only under LIVE_ALWAYS, if there is no live tree.
+ */
 int resolve_cgroups(struct registry *registry, enum live_mode mode, const struct host *host,
-		    const struct boot_evidence *evidence, struct error *err);
+		    const struct boot_evidence *evidence, bool is_final, struct error *err);

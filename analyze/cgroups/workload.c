@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
-#include "cgroupname/part.h"
+#include "cgroup/part.h"
 
 /* As `docker ps` and `nomad status` shorten them. */
 enum { SHORT_ID_DIGITS = 12, SHORT_UID_DIGITS = 8 };

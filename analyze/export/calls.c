@@ -1,6 +1,5 @@
 #include "analyze/export/calls.h"
 
-#include "analyze/export/ids.h"
 #include "base/text.h"
 
 /* Names are numbered in their order, so that paths are hashed and compared as integers. */
@@ -31,10 +30,11 @@ static struct call_name symbol_name(const struct naming *naming, const struct st
 {
 	struct call_name name = { .text = symbol->label };
 
-	if (naming->identity == NAMES_BY_BINARY && symbol->binary) {
-		name.kind = symbol->binary->kind;
+	if (naming->identity == NAMES_BY_BINARY) {
+		name.kind = symbol->kind;
 		/* Each process has a JIT map of its own, but their functions belong together. */
-		name.dso = text_equal(name.kind, "jit") ? NULL : symbol->binary->dso;
+		if (symbol->binary && !text_equal(name.kind, "jit"))
+			name.dso = symbol->binary->dso;
 	}
 	return name;
 }
@@ -140,11 +140,10 @@ static void add_paths(struct calls *calls, const struct profile *profile,
 
 	for (size_t i = 0; i < count; i++) {
 		const struct tally *tally = &profile->tallies.items[i];
-		const struct stored_stack *stack = find_by_id(&stacks->stacks, tally->stack_id);
 
 		placed[i].keys[HEAD] = head_of_origin[tally->origin];
 		placed[i].keys[SHAPE] =
-			stack ? calls->shapes.of_stack[stack - stacks->stacks.items] : 0;
+			calls->shapes.of_stack[stacks_index(stacks, tally->stack_id)];
 		placed[i].tally = i;
 	}
 	sort_by(&placed, count, SHAPE, calls->shapes.all.len);
@@ -164,8 +163,7 @@ static void add_paths(struct calls *calls, const struct profile *profile,
 			   profile->tallies.items[i].weight);
 }
 
-struct calls calls_of(const struct profile *profile, root_namer *name_root,
-		      enum name_identity identity)
+struct calls calls_of(struct profile *profile, root_namer *name_root, enum name_identity identity)
 {
 	struct calls calls = { .path_of_tally = xcalloc(profile->tallies.len, sizeof(uint32_t)) };
 	SCOPED(naming_release)
@@ -175,6 +173,7 @@ struct calls calls_of(const struct profile *profile, root_namer *name_root,
 
 	rank_names(&calls, &naming, profile);
 	calls.shapes = find_shapes(&naming, profile->stacks);
+	stacks_forget_links(profile->stacks);
 
 	AUTO_FREE uint32_t *head_of_origin = find_heads(&calls, &naming, profile);
 
@@ -182,13 +181,19 @@ struct calls calls_of(const struct profile *profile, root_namer *name_root,
 	return calls;
 }
 
-void calls_release(struct calls *calls)
+void calls_forget_paths(struct calls *calls)
 {
-	vector_release(&calls->names);
 	vector_release(&calls->paths);
-	free(calls->path_of_tally);
 	vector_release(&calls->heads);
 	shapes_release(&calls->shapes);
+	calls->shapes = (struct shapes){ 0 };
+}
+
+void calls_release(struct calls *calls)
+{
+	calls_forget_paths(calls);
+	vector_release(&calls->names);
+	free(calls->path_of_tally);
 }
 
 size_t call_paths_shared(const struct call_path *before, const struct call_path *path)

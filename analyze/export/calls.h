@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "analyze/export/profile.h"
 #include "analyze/export/shapes.h"
+#include "analyze/query/profile.h"
 
 struct call_name {
 	const char *text;
-	/* NULL unless names are told apart by binary. The kind is a binary's, or "thread". */
+	/* NULL unless names are told apart by binary. The kind is a frame's, or "thread". */
 	const char *dso, *kind;
 };
 
@@ -38,10 +38,11 @@ typedef const char *root_namer(const struct origin *origin);
 
 enum name_identity { NAMES_BY_TEXT, NAMES_BY_BINARY };
 
-/* `name_root` may be NULL. The result borrows texts from the profile. */
-struct calls calls_of(const struct profile *profile, root_namer *name_root,
-		      enum name_identity identity);
+/* `name_root` may be NULL. The result borrows texts from the profile, whose stacks it empties. */
+struct calls calls_of(struct profile *profile, root_namer *name_root, enum name_identity identity);
 void calls_release(struct calls *calls);
+/* Frees all but `names` and `path_of_tally`. */
+void calls_forget_paths(struct calls *calls);
 
 static inline size_t call_path_depth(const struct call_path *path)
 {

@@ -6,11 +6,10 @@
  * Its last part is the row's number in its series, the rows of one recording, kind, event and
  * cgroup id. Filters take or leave whole series, but for the time window, which comes afterwards.
  */
-#include "analyze/embedded.h"
 #include "analyze/export/clickhouse_native.h"
 #include "analyze/export/format.h"
-#include "analyze/export/ids.h"
-#include "analyze/export/stacks.h"
+#include "analyze/query/stacks.h"
+#include "analyze/store/embedded.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -42,7 +41,10 @@ enum field {
 	FROM_NS,
 	TO_NS,
 	CONTEXT_ID,
+	FIRST_WHY_TEXT, /* in clickhouse_why.sql */
 };
+
+enum why_text { WHY_SYMBOL, WHY_DSO, WHY_STACK, NR_WHY_TEXTS = WHY_STACK + 4 };
 
 /* In the order of write_row(). */
 static const struct native_column columns[] = {
@@ -59,8 +61,15 @@ static const struct native_column columns[] = {
 
 #define UNKNOWN_TIME INT64_MIN
 
+/* All samples of the selected recordings, in the order from which they get their numbers. */
+#define FROM_SAMPLES                                                               \
+	"FROM (SELECT first_sample_id, last_sample_id FROM selected_recordings"    \
+	"  JOIN _segment USING (recording_id) ORDER BY first_sample_id LIMIT -1) " \
+	"CROSS JOIN _sample ON sample_id BETWEEN first_sample_id AND last_sample_id"
+
 struct row {
 	const char *texts[NR_TEXTS];
+	const char *const *why_texts; /* if not NULL, they stand in place of a stack's */
 	uint64_t cgroup_id, weight, duration_ns;
 	int64_t time_ns, start_unix_ns, from_ns, to_ns;
 	int32_t pid;
@@ -78,12 +87,12 @@ struct sender {
 	struct native_writer *writer;
 	struct stacks *stacks;
 	struct symbol_texts *symbols; /* parallel to stacks->symbols */
-	struct map sampled; /* from a stack's id to the symbol_texts of its sampled function */
+	struct id_set stack_ids;
 	struct map printables; /* from a text to its printable copy */
 	struct map series; /* of their lengths so far */
 	struct map contexts; /* from an id to the row that its samples start from */
 	VECTOR(const char *) labels;
-	bool has_window, met_no_wall_clock;
+	bool has_window, chooses_frames, met_no_wall_clock;
 };
 
 static void sender_release(struct sender *sender)
@@ -94,7 +103,7 @@ static void sender_release(struct sender *sender)
 	map_for_each(char *, copy, &sender->printables)
 		free(*copy);
 	map_clear(&sender->printables);
-	map_clear(&sender->sampled);
+	id_set_release(&sender->stack_ids);
 	map_clear(&sender->series);
 	map_clear(&sender->contexts);
 	vector_release(&sender->labels);
@@ -109,12 +118,6 @@ static const char *printable(struct sender *sender, const char *text)
 	if (!*copy)
 		*copy = text_printable(text, len);
 	return *copy;
-}
-
-static const struct symbol_texts *texts_of(const struct sender *sender,
-					   const struct stored_symbol *symbol)
-{
-	return symbol ? &sender->symbols[symbol - sender->stacks->symbols.items] : &no_symbol;
 }
 
 static void name_symbols(struct sender *sender)
@@ -134,16 +137,19 @@ static void name_symbols(struct sender *sender)
 static void write_stack(struct sender *sender, int64_t stack_id)
 {
 	const struct stored_stack *stack = stacks_find(sender->stacks, stack_id);
-	const struct symbol_texts *sampled = map_find_u64(&sender->sampled, stack_id) ?: &no_symbol;
+	const struct symbol_texts *sampled = &no_symbol;
 
+	sender->labels.len = 0;
+	for (size_t depth = stack_depth(stack); depth--;) {
+		const struct stored_frame *frame = stacks_frame(sender->stacks, stack, depth);
+		const struct symbol_texts *texts =
+			&sender->symbols[frame->symbol - sender->stacks->symbols.items];
+
+		vector_add(&sender->labels, texts->label);
+		sampled = frame->inlined ? sampled : texts;
+	}
 	native_text(sender->writer, sampled->name);
 	native_text(sender->writer, sampled->dso);
-	sender->labels.len = 0;
-	for (size_t depth = stack->depth; depth--;) {
-		const struct stored_frame *frame = stacks_frame(sender->stacks, stack, depth);
-
-		vector_add(&sender->labels, texts_of(sender, frame->symbol)->label);
-	}
 	native_texts(sender->writer, sender->labels.items, sender->labels.len);
 }
 
@@ -176,7 +182,13 @@ static void write_row(struct sender *sender, const struct row *row, uint64_t ord
 	native_number(writer, unix_ns / NSEC_PER_SEC, sizeof(uint32_t));
 	native_number(writer, unix_ns % NSEC_PER_SEC, sizeof(uint32_t));
 	native_number(writer, ordinal, sizeof(uint64_t));
-	write_stack(sender, stack_id);
+	if (row->why_texts) {
+		native_text(writer, row->why_texts[WHY_SYMBOL]);
+		native_text(writer, row->why_texts[WHY_DSO]);
+		native_texts(writer, row->why_texts + WHY_STACK, NR_WHY_TEXTS - WHY_STACK);
+	} else {
+		write_stack(sender, stack_id);
+	}
 	native_end_row(writer);
 }
 
@@ -221,13 +233,9 @@ static struct row read_row(struct sender *sender, sqlite3_stmt *source)
 	return row;
 }
 
-static void take_stack_top(struct sender *sender, sqlite3_stmt *source)
+static void want_stack(struct sender *sender, sqlite3_stmt *source)
 {
-	struct symbol_texts *sampled =
-		map_get_u64(&sender->sampled, sqlite3_column_int64(source, 0), NULL);
-
-	*sampled = *texts_of(sender,
-			     find_by_id(&sender->stacks->symbols, sqlite3_column_int64(source, 1)));
+	id_set_add(&sender->stack_ids, sqlite3_column_int64(source, 0));
 }
 
 static void take_fact(struct sender *sender, sqlite3_stmt *source)
@@ -244,6 +252,17 @@ static void take_fact(struct sender *sender, sqlite3_stmt *source)
 		write_row(sender, &row, 0, 0);
 }
 
+static void take_why_fact(struct sender *sender, sqlite3_stmt *source)
+{
+	struct row row = read_row(sender, source);
+	const char *texts[NR_WHY_TEXTS];
+
+	for (int i = 0; i < NR_WHY_TEXTS; i++)
+		texts[i] = printable(sender, column_text(source, FIRST_WHY_TEXT + i));
+	row.why_texts = texts;
+	write_if_in_window(sender, &row, 0);
+}
+
 static void take_sample(struct sender *sender, sqlite3_stmt *source)
 {
 	const struct row *context =
@@ -253,10 +272,14 @@ static void take_sample(struct sender *sender, sqlite3_stmt *source)
 		return;
 
 	struct row row = *context;
+	int64_t stack_id = sqlite3_column_int64(source, 3);
 
 	row.time_ns = column_or(source, 1, UNKNOWN_TIME);
 	row.weight = column_or(source, 2, (int64_t)context->weight);
-	write_if_in_window(sender, &row, sqlite3_column_int64(source, 3));
+	if (sender->chooses_frames && !stack_depth(stacks_find(sender->stacks, stack_id)))
+		(*row.series_length)++;
+	else
+		write_if_in_window(sender, &row, stack_id);
 }
 
 /* Stops at a write error, which the command reports. */
@@ -283,26 +306,28 @@ int export_clickhouse(const struct export_request *request, struct error *err)
 	SCOPED(sender_release)
 	struct sender sender = {
 		.writer = native_new(request->out, columns, ARRAY_SIZE(columns)),
-		.stacks = stacks_read(request->db, 0, INT64_MAX, err),
-		.sampled = MAP_OF(struct symbol_texts),
 		.printables = MAP_OF(char *),
 		.series = MAP_OF(uint64_t),
 		.contexts = MAP_OF(struct row),
 		.has_window = filters_text(request->filters, "from_ns") ||
 			      filters_text(request->filters, "to_ns"),
+		.chooses_frames = filters_text(request->filters, "frames"),
 	};
 
+	if (for_each_row(&sender, request, "SELECT stack_id " FROM_SAMPLES, want_stack, err) < 0)
+		return -1;
+	sender.stacks = stacks_read(request->db, filters_text(request->filters, "frames"),
+				    &sender.stack_ids, err);
 	if (!sender.stacks)
 		return -1;
 	name_symbols(&sender);
-	if (for_each_row(&sender, request, "SELECT stack_id, symbol_id FROM _stack_top",
-			 take_stack_top, err) < 0 ||
-	    for_each_row(&sender, request, embedded_text("analyze/export/clickhouse.sql"),
+	if (for_each_row(&sender, request, embedded_text("analyze/export/clickhouse.sql"),
 			 take_fact, err) < 0 ||
-	    for_each_row(
-		    &sender, request,
-		    "SELECT context_id, time_ns, period, stack_id FROM _sample ORDER BY sample_id",
-		    take_sample, err) < 0)
+	    for_each_row(&sender, request, embedded_text("analyze/export/clickhouse_why.sql"),
+			 take_why_fact, err) < 0 ||
+	    for_each_row(&sender, request,
+			 "SELECT context_id, time_ns, period, stack_id " FROM_SAMPLES, take_sample,
+			 err) < 0)
 		return -1;
 	native_flush(sender.writer);
 	if (sender.met_no_wall_clock)

@@ -23,7 +23,9 @@ facts (
     SELECT
         r.recording_id, 'recording',
         (
-            SELECT e.name FROM events AS e WHERE e.recording_id = r.recording_id
+            SELECT coalesce(h.whole_name, e.name)
+            FROM events AS e LEFT JOIN hybrid_events AS h ON e.name = h.name
+            WHERE e.recording_id = r.recording_id
             ORDER BY e.sample_count = 0, e.name = 'offcpu-time', e.event_index
         ),
         'count', s.total, NULL, r.duration_ns, 0, NULL, 0, NULL, NULL, NULL

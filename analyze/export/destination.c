@@ -2,6 +2,7 @@
 
 #include <byteswap.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/stat.h>
 
 #include "analyze/store/schema.h"
@@ -26,6 +27,35 @@ static bool is_recording(const char *path)
 		memcmp(&magic, PERF_MAGIC_LEGACY, sizeof(magic)) == 0);
 }
 
+static const char *volatile draft_to_remove;
+
+static void remove_draft_and_die(int signal)
+{
+	if (draft_to_remove)
+		unlink(draft_to_remove);
+	raise(signal);
+}
+
+/* The signals wait until the draft's name is known. Those that are ignored stay so. */
+static int create_draft(char *path)
+{
+	static const int signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+	struct sigaction action = { .sa_handler = remove_draft_and_die, .sa_flags = SA_RESETHAND };
+	sigset_t before;
+
+	sigfillset(&action.sa_mask);
+	sigprocmask(SIG_BLOCK, &action.sa_mask, &before);
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
+		if (signal(signals[i], SIG_IGN) != SIG_IGN)
+			sigaction(signals[i], &action, NULL);
+
+	int fd = mkstemp(path);
+
+	draft_to_remove = fd < 0 ? NULL : path;
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	return fd;
+}
+
 /* A new file is private, like the recording that it tells of; `existing` keeps its permissions. */
 static FILE *open_draft(struct destination *destination, const struct stat *existing)
 {
@@ -36,7 +66,7 @@ static FILE *open_draft(struct destination *destination, const struct stat *exis
 		return NULL;
 
 	AUTO_FREE char *draft_path = xasprintf("%s.XXXXXX", destination->path);
-	AUTO_CLOSE int fd = mkstemp(draft_path);
+	AUTO_CLOSE int fd = create_draft(draft_path);
 
 	if (fd < 0)
 		return NULL;
@@ -83,6 +113,7 @@ int destination_commit(struct destination *destination, struct error *err)
 	    (destination->stream != stdout && fclose(TAKE(destination->stream))) ||
 	    (destination->draft_path && rename(destination->draft_path, destination->path) < 0))
 		return fail_errno(err, "cannot write %s", destination->name);
+	draft_to_remove = NULL;
 	free(TAKE(destination->draft_path));
 	return 0;
 }
@@ -95,6 +126,7 @@ void destination_free(struct destination *destination)
 		fclose(destination->stream);
 	if (destination->draft_path)
 		unlink(destination->draft_path);
+	draft_to_remove = NULL;
 	free(destination->draft_path);
 	free(destination->path);
 	free(destination);

@@ -1,20 +1,18 @@
 /* Folded stacks: `cgroup;thread;outermost;...;innermost WEIGHT`, a line for each. */
 #include "analyze/export/calls.h"
 #include "analyze/export/format.h"
-#include "analyze/report/caveats.h"
+#include "analyze/query/caveats.h"
 #include "base/text.h"
 
 static const char *name_by_label(const struct origin *origin)
 {
-	if (origin->is_idle)
-		return "[idle]";
-	return origin->cgroup ? origin->cgroup->label : "[no cgroup]";
+	return origin->owner->is_idle ? "[idle]" : origin->owner->label;
 }
 
 static const char *name_by_path(const struct origin *origin)
 {
-	if (!origin->is_idle && origin->cgroup && origin->cgroup->path)
-		return origin->cgroup->path;
+	if (!origin->owner->is_idle && origin->owner->path)
+		return origin->owner->path;
 	return name_by_label(origin);
 }
 
@@ -95,8 +93,7 @@ static int heaviest_first(const void *left, const void *right, void *request)
 int export_folded(const struct export_request *request, struct error *err)
 {
 	AUTO(profile_free)
-	struct profile *profile =
-		profile_read(request->db, request->filters, MAIN_EVENT_ONLY, NULL, err);
+	struct profile *profile = profile_read(request->db, request->filters, MAIN_EVENT, err);
 
 	if (!profile)
 		return -1;

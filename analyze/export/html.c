@@ -1,6 +1,6 @@
 /* The page: page/page.html, with each {{blank}} in it filled. */
-#include "analyze/embedded.h"
 #include "analyze/export/page_data.h"
+#include "analyze/store/embedded.h"
 #include "base/text.h"
 
 #define PAGE_DIR "analyze/export/page/"

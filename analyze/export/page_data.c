@@ -4,129 +4,113 @@
 #include <sys/param.h>
 
 #include "analyze/export/flame.h"
-#include "base/clock.h"
+#include "analyze/export/page_tables.h"
 #include "base/text.h"
-
-#define DEFAULT_FRAMES 200000
-#define MAX_WAITS "100000"
 
 #define MIN_SLICES 20
 #define MAX_SLICES 400
 #define SAMPLES_PER_SLICE 25 /* with fewer, a timeline shows mostly noise */
-#define MAX_FINE_SAMPLES 2000000 /* beyond this, slices widen so that more samples share a cell */
+#define MAX_POINTS 400000 /* of all cgroups on the timeline */
 
-/* Members that SQL can answer. A row becomes an array, which page/data.js gives names to. */
-static const struct {
-	const char *name, *sql;
-} tables[] = {
-	{ "recordings",
-	  "SELECT recording_id, file, r.hostname, kernel, cpus, complete,"
-	  "  (r.start_unix_ns - offset_ns) / 1000000 "
-	  "FROM selected_recordings AS r JOIN recordings USING (recording_id) ORDER BY 1" },
-	{ "filters", "SELECT * FROM (VALUES ('--recording', :recording || ''), ('--event', :event),"
-		     "  ('--cgroup', :cgroup), ('--cgroup-glob', :cgroup_glob),"
-		     "  ('--from', (:from_ns / 1e9) || ''), ('--to', (:to_ns / 1e9) || '')) "
-		     "WHERE column2 IS NOT NULL" },
-	{ "diagnostics", "SELECT name, total(count), detail, min(rowid) FROM diagnostics "
-			 "WHERE recording_id IN (SELECT recording_id FROM selected_recordings)"
-			 "  AND affects NOT IN ('counts', 'nothing') GROUP BY name ORDER BY 4" },
-	{ "cgroups", "SELECT cgroup_key, hostname, path, nullif(label, path) "
-		     "FROM cgroups JOIN selected_recordings USING (recording_id) "
-		     "WHERE cgroup_key IN selected_cgroups"
-		     "  OR cgroup_key IN (SELECT other_cgroup_key FROM selected_waits)" },
-	{ "waits", "SELECT coalesce(cgroup_key, 0), cause, other_cgroup_key, start_ns + offset_ns,"
-		   "  end_ns + offset_ns, wait_ns "
-		   "FROM selected_waits JOIN selected_recordings USING (recording_id) "
-		   "ORDER BY wait_ns DESC LIMIT " MAX_WAITS },
-	{ "allWaits", "SELECT count(*), total(wait_ns) FROM selected_waits" },
+enum { BEFORE, AFTER, NR_SIDES };
+
+struct page {
+	const struct export_request *request;
+	FILE *out;
+	struct slicing slicing;
+	struct profile *profile;
+	struct flame flame;
+	uint64_t *scales; /* by event: divides all its periods, so that a clock's are short */
 };
 
-static void write_text(FILE *out, const char *text)
+static void page_release(struct page *page)
 {
-	if (!text) {
-		fputs("null", out);
-		return;
-	}
-
-	AUTO_FREE char *printable = text_printable(text, strlen(text));
-
-	fputc('"', out);
-	for (const char *c = printable; *c; c++) {
-		if (strchr("\"\\<", *c))
-			fprintf(out, "\\u%04x", *c);
-		else
-			fputc_unlocked(*c, out);
-	}
-	fputc('"', out);
+	slicing_release(&page->slicing);
+	flame_release(&page->flame);
+	profile_free(page->profile);
+	free(page->scales);
 }
 
-static void write_row(FILE *out, sqlite3_stmt *row)
+static int ask_number(const struct filters *filters, sqlite3 *db, const char *sql, double *number,
+		      struct error *err)
 {
-	for (int column = 0; column < sqlite3_column_count(row); column++) {
-		int type = sqlite3_column_type(row, column);
+	AUTO_FREE char *answer = NULL;
+	int status = filters_ask(filters, db, sql, &answer, err);
 
-		fputc(column ? ',' : '[', out);
-		if (type == SQLITE_INTEGER || type == SQLITE_FLOAT)
-			fputs(column_text(row, column), out);
-		else
-			write_text(out, column_text(row, column));
-	}
-	fputc(']', out);
-}
-
-static int write_table(const struct export_request *request, const char *name, const char *sql,
-		       struct error *err)
-{
-	AUTO(sqlite3_finalize)
-	sqlite3_stmt *rows = filters_prepare(request->filters, request->db, sql, err);
-	int status = -1;
-
-	fprintf(request->out, "\"%s\":[", name);
-	for (size_t count = 0; rows && (status = database_step(rows, err)) > 0; count++) {
-		fputs(count ? ",\n" : "", request->out);
-		write_row(request->out, rows);
-	}
-	fputs("],\n", request->out);
+	*number = strtod(answer ?: "0", NULL);
 	return status;
 }
 
-/* The least of 1, 2, 5, 10, 20... microseconds that is no less than `ns`. */
-static int64_t round_width(double ns)
+static int read_timeline(struct page *page, struct error *err)
 {
-	int64_t power = NSEC_PER_USEC;
+	const struct filters *filters = page->request->filters;
+	sqlite3 *db = page->request->db;
+	double samples, owners;
 
-	while (ns > 5.0 * power)
-		power *= 10;
-	return ns <= power ? power : ns <= 2.0 * power ? 2 * power : 5 * power;
-}
-
-/* Chooses the slices of the timeline. The last takes what is left over. */
-static int write_axis(const struct export_request *request, struct slicing *slicing,
-		      struct error *err)
-{
-	AUTO(sqlite3_finalize)
-	sqlite3_stmt *row = filters_prepare(
-		request->filters, request->db,
-		"SELECT min(offset_ns + max(from_ns, 0)), max(offset_ns + max(from_ns, 0) + span_ns),"
-		"  (SELECT total(sample_count) FROM selected_events) FROM selected_recordings",
-		err);
-
-	if (!row || database_step(row, err) < 0)
+	if (ask_number(filters, db, "SELECT total(samples) FROM cgroup_sums", &samples, err) < 0 ||
+	    ask_number(filters, db, "SELECT count(DISTINCT owner_key) FROM cgroup_sums", &owners,
+		       err) < 0)
 		return -1;
 
-	int64_t start_ns = sqlite3_column_int64(row, 0);
-	double span_ns = MAX(sqlite3_column_double(row, 1) - start_ns, 1);
-	double samples = MAX(sqlite3_column_double(row, 2), 1);
-	double wanted = MIN(samples / SAMPLES_PER_SLICE, MAX_SLICES * MAX_FINE_SAMPLES / samples);
+	double count = MIN(samples / SAMPLES_PER_SLICE, MAX_POINTS / MAX(owners, 1));
 
-	slicing->start_ns = start_ns;
-	slicing->width_ns = round_width(span_ns / MAX(MIN(wanted, MAX_SLICES), MIN_SLICES));
-	slicing->count = MAX(span_ns / slicing->width_ns + 0.5, 1);
-	fprintf(request->out,
-		"\"axis\":{\"start\":%" PRId64 ",\"end\":%.0f,\"width\":%" PRId64
-		",\"count\":%d},\n",
-		start_ns, start_ns + span_ns, slicing->width_ns, slicing->count);
-	return 0;
+	if (slicing_choose(&page->slicing, db, filters, MAX(MIN(count, MAX_SLICES), MIN_SLICES),
+			   err) < 0)
+		return -1;
+	fputs("\"comparison\":null,\n", page->out);
+	return profile_add(page->profile, db, filters, ALL_EVENTS,
+			   (struct placement){ &page->slicing, NO_SLICE }, err);
+}
+
+/* Each side of a comparison is one slice. The filters then span both, for the rest of the page. */
+static int read_comparison(struct page *page, struct error *err)
+{
+	struct filters *filters = page->request->filters;
+	sqlite3 *db = page->request->db;
+	struct time_span sides[NR_SIDES];
+	double recorded_ns[NR_SIDES], start_ns, end_ns;
+	SCOPED(parameters_release) struct parameters given = parameters_copy(&filters->parameters);
+
+	for (int side = BEFORE; side < NR_SIDES; side++) {
+		/* Or an open end of the second window would be that of the first. */
+		parameters_release(&filters->parameters);
+		filters->parameters = parameters_copy(&given);
+		filters->window = side == BEFORE ? page->request->before : page->request->after;
+		if (filters_check(filters, db, err) < 0 ||
+		    ask_number(filters, db, "SELECT total(span_ns) FROM selected_recordings",
+			       &recorded_ns[side], err) < 0 ||
+		    ask_number(filters, db, "SELECT start_ns FROM time_axis", &start_ns, err) < 0 ||
+		    ask_number(filters, db, "SELECT end_ns FROM time_axis", &end_ns, err) < 0)
+			return -1;
+		if (recorded_ns[side] <= 0)
+			return fail(
+				err,
+				"nothing was recorded in the time of %s; 'cganalyze report recordings' lists the times",
+				side == BEFORE ? "--before" : "--after");
+		sides[side] =
+			*vector_add(&page->slicing.slices, (struct time_span){ start_ns, end_ns });
+		if (profile_add(page->profile, db, filters, ALL_EVENTS,
+				(struct placement){ .slice = side }, err) < 0)
+			return -1;
+	}
+	fprintf(page->out, "\"comparison\":[%.0f,%.0f],\n", recorded_ns[BEFORE],
+		recorded_ns[AFTER]);
+	filters->window = (struct time_window){ 0 };
+	parameters_set_integer(&filters->parameters, "from_ns",
+			       MIN(sides[BEFORE].start_ns, sides[AFTER].start_ns));
+	parameters_set_integer(&filters->parameters, "to_ns",
+			       MAX(sides[BEFORE].end_ns, sides[AFTER].end_ns));
+	return filters_apply(filters, db, err);
+}
+
+static void write_slices(const struct page *page)
+{
+	fprintf(page->out, "\"slicesPerRun\":%d,\"slices\":[", page->profile->slices_per_run);
+	vector_for_each(slice, &page->slicing.slices)
+		fprintf(page->out, "%s[%" PRId64 ",%" PRId64 "]",
+			slice == page->slicing.slices.items ? "" : ",", slice->start_ns,
+			slice->end_ns);
+	fputs("],\n", page->out);
 }
 
 static uint64_t common_divisor(uint64_t a, uint64_t b)
@@ -136,35 +120,44 @@ static uint64_t common_divisor(uint64_t a, uint64_t b)
 	return a;
 }
 
-/* Sets each event's scale, which divides all its periods: a clock's are then one digit long. */
-static void write_events(FILE *out, const struct profile *profile, const struct flame *flame,
-			 uint64_t *scales)
+static void write_events(struct page *page)
 {
-	vector_for_each(cell, &flame->cells)
-		scales[cell->event] = common_divisor(cell->weight.period, scales[cell->event]);
-	fputs("\"events\":[", out);
-	for (size_t i = 0; i < profile->events.len; i++) {
-		scales[i] = MAX(scales[i], 1);
-		fputs(i ? ",[" : "[", out);
-		write_text(out, profile->events.items[i].name);
-		fputc(',', out);
-		write_text(out, profile->events.items[i].unit);
-		fprintf(out, ",%" PRIu64 "]", scales[i]);
+	const struct profile *profile = page->profile;
+	uint64_t *scales = page->scales = xcalloc(profile->reader.events.len, sizeof(*scales));
+
+	vector_for_each(cell, &page->flame.cells) {
+		uint64_t *scale = &scales[page->flame.groups.items[cell->group].event];
+
+		*scale = common_divisor(cell->weight.period, *scale);
 	}
-	fputs("],\n", out);
+	map_for_each(uint64_t, period, &profile->points) {
+		const struct point *point = map_key(&profile->points, period);
+
+		scales[point->event] = common_divisor(*period, scales[point->event]);
+	}
+	fputs("\"events\":[", page->out);
+	for (size_t i = 0; i < profile->reader.events.len; i++) {
+		scales[i] = MAX(scales[i], 1);
+		fputs(i ? ",[" : "[", page->out);
+		page_put_text(page->out, profile->reader.events.items[i].name);
+		fputc(',', page->out);
+		page_put_text(page->out, profile->reader.events.items[i].unit);
+		fprintf(page->out, ",%" PRIu64 "]", scales[i]);
+	}
+	fputs("],\n", page->out);
 }
 
 static void write_tree(FILE *out, const struct flame *flame)
 {
-	fprintf(out, "\"frames\":%zu,\"prunedFrames\":%zu,\n\"names\":[", flame->nr_frames,
-		flame->nr_pruned);
+	fprintf(out, "\"frames\":%zu,\"prunedFrames\":%zu,\"prunedStacks\":%zu,\n\"names\":[",
+		flame->nr_frames, flame->nr_pruned, flame->nr_pruned_cells);
 	vector_for_each(name, &flame->names) {
 		fputs(name == flame->names.items ? "[" : ",\n[", out);
-		write_text(out, name->text);
+		page_put_text(out, name->text);
 		fputc(',', out);
-		write_text(out, name->kind);
+		page_put_text(out, name->kind);
 		fputc(',', out);
-		write_text(out, name->dso);
+		page_put_text(out, name->dso);
 		fputc(']', out);
 	}
 	fputs("],\n\"nodes\":[", out);
@@ -174,53 +167,85 @@ static void write_tree(FILE *out, const struct flame *flame)
 	fputs("],\n", out);
 }
 
-static void write_runs(FILE *out, const struct flame *flame, const uint64_t *scales)
+static int64_t key_of(const struct sample_owner *owner)
 {
-	fputs("\"runs\":[", out);
+	if (owner->is_idle)
+		return PAGE_IDLE;
+	return owner->has_cgroup ? owner->key : PAGE_NO_CGROUP;
+}
+
+static int compare_points(const void *left, const void *right)
+{
+	const struct point *a = *(const struct point *const *)left;
+	const struct point *b = *(const struct point *const *)right;
+
+	return COMPARE(a->owner->key, b->owner->key) ?: COMPARE(a->event, b->event);
+}
+
+static void write_series(const struct page *page)
+{
+	const struct map *points = &page->profile->points;
+	SCOPED(vector_release) VECTOR(const struct point *) sorted = { 0 };
+
+	map_for_each(uint64_t, period, points)
+		vector_add(&sorted, map_key(points, period));
+	vector_sort(&sorted, compare_points);
+	fputs("\"series\":[", page->out);
+	vector_for_each(each, &sorted) {
+		const struct point *point = *each;
+		const uint64_t *period = map_find(points, point, sizeof(*point));
+
+		if (each == sorted.items || compare_points(each - 1, each))
+			fprintf(page->out, "%s[%" PRId64 ",%u", each == sorted.items ? "" : "],\n",
+				key_of(point->owner), point->event);
+		fprintf(page->out, ",%d,%" PRIu64, point->slice,
+			*period / page->scales[point->event]);
+	}
+	fputs(sorted.len ? "]],\n" : "],\n", page->out);
+}
+
+static void write_runs(const struct page *page)
+{
+	const struct flame *flame = &page->flame;
+
+	fputs("\"runs\":[", page->out);
 	vector_for_each(cell, &flame->cells) {
+		const struct flame_group *group = &flame->groups.items[cell->group];
 		bool is_first = cell == flame->cells.items;
 		bool starts_run = is_first || !flame_same_run(cell - 1, cell);
 
 		if (starts_run)
-			fprintf(out, "%s[%" PRId64 ",%u,%d", is_first ? "" : "],\n",
-				cell->cgroup_key, cell->event, cell->slice);
-		fprintf(out, ",%u,%" PRIu64 ",%" PRIu64,
+			fprintf(page->out, "%s[%" PRId64 ",%" PRIu64 ",%d", is_first ? "" : "],\n",
+				key_of(group->owner), group->event, cell->run);
+		fprintf(page->out, ",%u,%" PRIu64 ",%" PRIu64,
 			cell->node - (starts_run ? 0 : cell[-1].node), cell->weight.samples,
-			cell->weight.period / scales[cell->event]);
+			cell->weight.period / page->scales[group->event]);
 	}
-	fputs(flame->cells.len ? "]]" : "]", out);
+	fputs(flame->cells.len ? "]]" : "]", page->out);
 }
 
 int page_data_write(const struct export_request *request, struct error *err)
 {
-	struct slicing slicing;
+	const struct filters *filters = request->filters;
+	SCOPED(page_release)
+	struct page page = { .request = request, .out = request->out, .profile = profile_new() };
+	size_t max_frames = filters_text(filters, "limit") ? filters_limit(filters) ?: SIZE_MAX :
+							     DEFAULT_FLAME_FRAMES;
 
-	fputc('{', request->out);
-	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
-		if (write_table(request, tables[i].name, tables[i].sql, err) < 0)
-			return -1;
-	if (write_axis(request, &slicing, err) < 0)
+	fputc('{', page.out);
+	if ((request->compares ? read_comparison(&page, err) : read_timeline(&page, err)) < 0 ||
+	    page_tables_write(request, page.slicing.width_ns, err) < 0 ||
+	    profile_finish(page.profile, request->db, filters, err) < 0)
 		return -1;
-
-	AUTO(profile_free)
-	struct profile *profile =
-		profile_read(request->db, request->filters, ALL_SELECTED_EVENTS, &slicing, err);
-
-	if (!profile)
-		return -1;
-
-	size_t max_frames = filters_text(request->filters, "limit") ?
-				    filters_limit(request->filters) ?: SIZE_MAX :
-				    DEFAULT_FRAMES;
-	SCOPED(flame_release) struct flame flame = flame_of(profile, max_frames);
-	AUTO_FREE uint64_t *scales = xcalloc(profile->events.len, sizeof(*scales));
-
-	write_events(request->out, profile, &flame, scales);
-	write_tree(request->out, &flame);
-	write_runs(request->out, &flame, scales);
-	fputc('}', request->out);
-	if (flame.nr_pruned)
-		notice("the page leaves out the lightest %zu of %zu frames; --cgroup, --from and --to give a part in more detail",
-		       flame.nr_pruned, flame.nr_frames);
+	page.flame = flame_of(page.profile, max_frames);
+	write_slices(&page);
+	write_events(&page);
+	write_tree(page.out, &page.flame);
+	write_series(&page);
+	write_runs(&page);
+	fputc('}', page.out);
+	if (page.flame.nr_pruned)
+		notice("the page leaves out the lightest %zu of %zu frames; a shorter time or fewer cgroups give more detail",
+		       page.flame.nr_pruned, page.flame.nr_frames);
 	return 0;
 }

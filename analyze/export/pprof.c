@@ -6,14 +6,14 @@
 #include <zlib.h>
 
 #include "analyze/export/format.h"
-#include "analyze/export/profile.h"
 #include "analyze/export/protobuf.h"
+#include "analyze/query/profile.h"
 #include "base/text.h"
 
 /* Field numbers, message by message. */
 enum { PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE, PROFILE_MAPPING, PROFILE_LOCATION };
 enum { PROFILE_FUNCTION = 5, PROFILE_STRING, PROFILE_TIME_NS = 9, PROFILE_DURATION_NS };
-enum { PROFILE_COMMENT = 13, PROFILE_DEFAULT_SAMPLE_TYPE };
+enum { PROFILE_PERIOD_TYPE = 11, PROFILE_PERIOD, PROFILE_COMMENT, PROFILE_DEFAULT_SAMPLE_TYPE };
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
 enum { MAPPING_ID = 1, MAPPING_LIMIT = 3, MAPPING_FILE = 5, MAPPING_BUILD_ID, MAPPING_IS_NAMED };
 enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
@@ -77,41 +77,61 @@ static void put_pair(struct pprof *pprof, byte_vector *message, unsigned int fie
 	protobuf_nest(message, field, &pair);
 }
 
+static const char *unit_of(const struct sample_event *event)
+{
+	return text_equal(event->unit, "ns") ? "nanoseconds" : "count";
+}
+
+/* pprof has one period. It is the main event's, and the mean where that varies. */
+static void put_period(struct pprof *pprof)
+{
+	const struct profile *profile = pprof->profile;
+	const struct sample_event *event = profile->reader.events.items;
+	struct weight total = { 0 };
+
+	vector_for_each(tally, &profile->tallies)
+		if (profile->origins.items[tally->origin].event == 0)
+			weight_add(&total, tally->weight);
+	if (!total.samples)
+		return;
+	put_pair(pprof, &pprof->out, PROFILE_PERIOD_TYPE, event->name, unit_of(event));
+	protobuf_number(&pprof->out, PROFILE_PERIOD, total.period / total.samples);
+}
+
 static void put_sample_types(struct pprof *pprof)
 {
 	const struct profile *profile = pprof->profile;
 
-	vector_for_each(event, &profile->events) {
-		AUTO_FREE char *samples = event == profile->events.items ?
+	vector_for_each(event, &profile->reader.events) {
+		AUTO_FREE char *samples = event == profile->reader.events.items ?
 						  xstrdup("samples") :
 						  xasprintf("%s_samples", event->name);
 
 		put_pair(pprof, &pprof->out, PROFILE_SAMPLE_TYPE, samples, "count");
-		put_pair(pprof, &pprof->out, PROFILE_SAMPLE_TYPE, event->name,
-			 text_equal(event->unit, "ns") ? "nanoseconds" : "count");
+		put_pair(pprof, &pprof->out, PROFILE_SAMPLE_TYPE, event->name, unit_of(event));
 	}
-	if (profile->events.len)
+	if (profile->reader.events.len)
 		protobuf_number(&pprof->out, PROFILE_DEFAULT_SAMPLE_TYPE,
-				string_index(pprof, profile->events.items[0].name));
+				string_index(pprof, profile->reader.events.items[0].name));
 	else /* pprof opens no profile without a type */
 		put_pair(pprof, &pprof->out, PROFILE_SAMPLE_TYPE, "samples", "count");
 }
 
 static void encode_labels(struct pprof *pprof, const struct origin *origin, byte_vector *fields)
 {
-	struct profile_cgroup cgroup =
-		origin->cgroup ? *origin->cgroup : (struct profile_cgroup){ 0 };
+	const struct sample_owner *owner = origin->owner;
+	const char *label = owner->has_cgroup ? owner->label : NULL;
 	const char *labels[][2] = {
-		{ "cgroup", cgroup.path ? cgroup.path : cgroup.label },
-		{ "cgroup_label", cgroup.label },
-		{ "systemd_unit", cgroup.systemd_unit },
-		{ "container", cgroup.container },
-		{ "container_id", cgroup.container_id },
-		{ "pod", cgroup.pod },
-		{ "namespace", cgroup.namespace },
-		{ "host", origin->host },
+		{ "cgroup", owner->path ?: label },
+		{ "cgroup_label", label },
+		{ "systemd_unit", owner->systemd_unit },
+		{ "container", owner->container },
+		{ "container_id", owner->container_id },
+		{ "pod", owner->pod },
+		{ "namespace", owner->namespace },
+		{ "host", owner->host },
 		{ "comm", origin->comm },
-		{ "idle", origin->is_idle ? "true" : NULL },
+		{ "idle", owner->is_idle ? "true" : NULL },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
@@ -121,7 +141,7 @@ static void encode_labels(struct pprof *pprof, const struct origin *origin, byte
 
 static uint64_t function_id(struct pprof *pprof, const struct stored_frame *frame)
 {
-	const char *key[] = { frame->symbol->name, frame->file };
+	const char *key[] = { frame->symbol->label, frame->file };
 	bool added;
 	uint64_t *id = map_get(&pprof->functions, key, sizeof(key), &added);
 
@@ -130,7 +150,8 @@ static uint64_t function_id(struct pprof *pprof, const struct stored_frame *fram
 
 		*id = pprof->functions.len;
 		protobuf_number(&function, FUNCTION_ID, *id);
-		protobuf_number(&function, FUNCTION_NAME, string_index(pprof, frame->symbol->name));
+		protobuf_number(&function, FUNCTION_NAME,
+				string_index(pprof, frame->symbol->label));
 		protobuf_number(&function, FUNCTION_FILE, string_index(pprof, frame->file));
 		protobuf_nest(&pprof->out, PROFILE_FUNCTION, &function);
 	}
@@ -163,7 +184,8 @@ static uint64_t location_id(struct pprof *pprof, const struct stored_stack *stac
 	for (size_t depth = first; depth <= last; depth++) {
 		const struct stored_frame *frame = stacks_frame(stacks, stack, depth);
 
-		if (!frame->symbol->name)
+		/* pprof itself shows code of which nothing is known as [FILE]. */
+		if (!frame->symbol->name && frame->symbol->label[0] == '[')
 			continue;
 		protobuf_number(&line, LINE_FUNCTION, function_id(pprof, frame));
 		protobuf_number(&line, LINE_NUMBER, frame->line);
@@ -179,15 +201,16 @@ static void put_sample(struct pprof *pprof, const struct tally *tally)
 	const struct origin *origin = &pprof->profile->origins.items[tally->origin];
 	byte_vector *labels = &pprof->labels[tally->origin];
 
-	for (size_t first = 0, last = 0; last < stack->depth; last++) {
-		if (stacks_frame(pprof->stacks, stack, last)->inlined && last + 1 < stack->depth)
+	for (size_t first = 0, last = 0; last < stack_depth(stack); last++) {
+		if (stacks_frame(pprof->stacks, stack, last)->inlined &&
+		    last + 1 < stack_depth(stack))
 			continue;
 		protobuf_varint(&pprof->list, location_id(pprof, stack, first, last));
 		first = last + 1;
 	}
 	protobuf_nest(&pprof->sample, SAMPLE_LOCATIONS, &pprof->list);
 
-	for (size_t event = 0; event < pprof->profile->events.len; event++) {
+	for (size_t event = 0; event < pprof->profile->reader.events.len; event++) {
 		protobuf_varint(&pprof->list, event == origin->event ? tally->weight.samples : 0);
 		protobuf_varint(&pprof->list, event == origin->event ? tally->weight.period : 0);
 	}
@@ -266,7 +289,7 @@ static int heaviest_first(const void *left, const void *right)
 /* Keeps `limit` tallies of each event, since those of two events cannot be compared. */
 static void keep_heaviest(struct profile *profile, size_t limit)
 {
-	AUTO_FREE size_t *seen = xcalloc(profile->events.len, sizeof(*seen));
+	AUTO_FREE size_t *seen = xcalloc(profile->reader.events.len, sizeof(*seen));
 	size_t kept = 0;
 
 	vector_sort(&profile->tallies, heaviest_first);
@@ -282,8 +305,7 @@ static void keep_heaviest(struct profile *profile, size_t limit)
 int export_pprof(const struct export_request *request, struct error *err)
 {
 	AUTO(profile_free)
-	struct profile *profile =
-		profile_read(request->db, request->filters, ALL_SELECTED_EVENTS, NULL, err);
+	struct profile *profile = profile_read(request->db, request->filters, ALL_EVENTS, err);
 
 	if (!profile)
 		return -1;
@@ -306,6 +328,7 @@ int export_pprof(const struct export_request *request, struct error *err)
 		return fail_errno(err, "cannot write the profile");
 	string_index(&pprof, ""); /* must be the first */
 	put_sample_types(&pprof);
+	put_period(&pprof);
 	vector_for_each(tally, &profile->tallies) {
 		put_sample(&pprof, tally);
 		if (pprof.out.len >= CHUNK_SIZE && compress_output(&pprof, err) < 0)

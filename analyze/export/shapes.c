@@ -8,13 +8,15 @@
 static struct digest spell(struct shapes *shapes, const struct stacks *stacks,
 			   const struct stored_stack *stack, const uint32_t *name_of_frame)
 {
-	vector_reserve(&shapes->names, stack->depth + 1);
+	size_t count = stack_depth(stack);
+
+	vector_reserve(&shapes->names, count + 1);
 
 	uint32_t *names = shapes->names.items + shapes->names.len;
 
-	for (size_t depth = 0; depth < stack->depth; depth++)
-		names[stack->depth - 1 - depth] = name_of_frame[stacks_link(stacks, stack, depth)];
-	return digest_of(names, stack->depth * sizeof(*names), 0);
+	for (size_t depth = 0; depth < count; depth++)
+		names[count - 1 - depth] = name_of_frame[stacks_link(stacks, stack, depth)];
+	return digest_of(names, count * sizeof(*names), 0);
 }
 
 static void keep(struct shapes *shapes, uint32_t depth)
@@ -29,9 +31,6 @@ static void find_distinct(struct shapes *shapes, const struct stacks *stacks,
 	SCOPED(numbering_release) struct numbering numbering = { 0 };
 	struct digest keys[NUMBERING_BATCH];
 
-	keys[0] = spell(shapes, stacks, &(struct stored_stack){ 0 }, name_of_frame);
-	numbering_get_many(&numbering, keys, 1, &(uint32_t){ 0 });
-	keep(shapes, 0);
 	for (size_t first = 0; first < stacks->stacks.len; first += NUMBERING_BATCH) {
 		const struct stored_stack *batch = stacks->stacks.items + first;
 		size_t count = MIN(stacks->stacks.len - first, NUMBERING_BATCH);
@@ -43,7 +42,7 @@ static void find_distinct(struct shapes *shapes, const struct stacks *stacks,
 			if (shapes->of_stack[first + i] < shapes->all.len)
 				continue;
 			spell(shapes, stacks, &batch[i], name_of_frame);
-			keep(shapes, batch[i].depth);
+			keep(shapes, stack_depth(&batch[i]));
 		}
 	}
 }

@@ -1,7 +1,7 @@
 /* Stacks as lists of names. Those that differ only in their addresses have one shape. */
 #pragma once
 
-#include "analyze/export/stacks.h"
+#include "analyze/query/stacks.h"
 
 struct shape {
 	const uint32_t *names; /* outermost first */

@@ -1,6 +1,8 @@
 #include "analyze/ingest/chains.h"
 
-enum { MAX_UNWOUND_FRAMES = 1024, MAX_HELD_BYTES = 64 << 20 };
+#include "analyze/ingest/unwinder.h"
+
+enum { MAX_HELD_BYTES = 64 << 20 };
 
 /* A sample that waits for its user frames. Its ids keep its place in time. */
 struct held_sample {
@@ -13,12 +15,11 @@ typedef VECTOR(struct held_sample) held_vector;
 
 struct chains {
 	struct recording *recording;
-	struct code_map *code;
+	struct unwinder *unwinder;
 	struct sample_queue *queue;
-	VECTOR(uint64_t) whole; /* the chain being put together */
+	chain_vector whole; /* the chain being put together */
 	struct map held_by_tid;
 	size_t held_bytes;
-	const struct space *unwinding; /* for find_place() */
 };
 
 struct chains *chains_new(struct recording *recording, struct code_map *code,
@@ -26,7 +27,8 @@ struct chains *chains_new(struct recording *recording, struct code_map *code,
 {
 	struct chains *chains = NEW(struct chains);
 
-	*chains = (struct chains){ recording, code, queue, .held_by_tid = MAP_OF(held_vector) };
+	*chains = (struct chains){ recording, unwinder_new(code, &recording->diagnostics), queue,
+				   .held_by_tid = MAP_OF(held_vector) };
 	return chains;
 }
 
@@ -55,6 +57,7 @@ void chains_free(struct chains *chains)
 		forget(chains, samples);
 	map_clear(&chains->held_by_tid);
 	vector_release(&chains->whole);
+	unwinder_free(chains->unwinder);
 	free(chains);
 }
 
@@ -73,40 +76,54 @@ static void append_entries(struct chains *chains, const void *entries, size_t co
 		vector_add(&chains->whole, cursor_u64(&chain, "a frame"));
 }
 
-static struct place find_place(const void *context, uint64_t address)
+/* The index of the first user frame, or 0. */
+static size_t find_user_frames(const struct chains *chains)
 {
-	const struct chains *chains = context;
+	const uint64_t *chain = chains->whole.items;
 
-	return code_map_find(chains->code, chains->unwinding, PERF_RECORD_MISC_USER, address);
-}
-
-static bool has_user_frames(const struct chains *chains)
-{
-	for (size_t i = 0; i + 1 < chains->whole.len; i++)
-		if (chains->whole.items[i] == (uint64_t)PERF_CONTEXT_USER)
-			return true;
-	return false;
+	for (size_t i = 1; i < chains->whole.len; i++)
+		if (chain[i - 1] == (uint64_t)PERF_CONTEXT_USER &&
+		    chain[i] < (uint64_t)PERF_CONTEXT_MAX)
+			return i;
+	return 0;
 }
 
 static void append_unwound(struct chains *chains, const struct sample *sample,
 			   const struct space *space, bool swap)
 {
-	struct user_state state = { sample->user_abi, sample->user_register_mask,
-				    sample->user_registers, sample->user_stack,
-				    sample->user_stack_size };
-
-	if (swap) {
+	if (swap)
 		diagnose(
 			&chains->recording->diagnostics, "stacks_not_unwound", AFFECTS_SYMBOLS, 1,
-			"copied stacks in the other byte order are not unwound; load the file on a machine of its own kind");
+			"copied stacks in the other byte order are not unwound; load the file on a machine with the same byte order");
+	else
+		unwinder_append_chain(chains->unwinder, sample, space, &chains->whole);
+}
+
+/* On arm64, the kernel's chain lacks the caller of a function that has no frame record. */
+static void insert_leaf_caller(struct chains *chains, const struct sample *sample,
+			       const struct space *space, size_t leaf)
+{
+	chain_vector *whole = &chains->whole;
+	uint64_t caller = unwinder_leaf_caller(chains->unwinder, sample, space, whole->items[leaf]);
+
+	if (!caller)
 		return;
-	}
-	vector_add(&chains->whole, (uint64_t)PERF_CONTEXT_USER);
-	vector_reserve(&chains->whole, MAX_UNWOUND_FRAMES);
-	chains->unwinding = space;
-	chains->whole.len +=
-		symbols_unwind(chains->code->symbols, &state, find_place, chains,
-			       chains->whole.items + chains->whole.len, MAX_UNWOUND_FRAMES);
+	vector_add(whole, 0);
+	memmove(whole->items + leaf + 1, whole->items + leaf,
+		(whole->len - leaf - 1) * sizeof(caller));
+	whole->items[leaf + 1] = caller;
+}
+
+/* The kernel does not say that it has stopped at its limit. */
+static void mark_cut(struct chains *chains, size_t max_frames)
+{
+	size_t nr_frames = 0;
+
+	vector_for_each(entry, &chains->whole)
+		nr_frames += *entry < (uint64_t)PERF_CONTEXT_MAX;
+	if (nr_frames == max_frames &&
+	    chains->whole.items[chains->whole.len - 1] < (uint64_t)PERF_CONTEXT_MAX)
+		vector_add(&chains->whole, CONTEXT_CUT);
 }
 
 static void release(struct chains *chains, held_vector *samples, uint64_t cookie,
@@ -155,13 +172,14 @@ static bool ends_in_cookie(const struct raw_stack *raw, bool swap)
 	return cursor_u64(&chain, "a marker") == CONTEXT_USER_DEFERRED;
 }
 
-void chains_add(struct chains *chains, const struct sample *sample, bool swap, struct raw_stack raw,
+void chains_add(struct chains *chains, const struct perf_event_attr *attr,
+		const struct sample *sample, bool swap, struct raw_stack raw,
 		struct sample_rows rows)
 {
 	bool is_deferred = ends_in_cookie(&raw, swap);
-	bool has_copied_stack = sample->user_abi && sample->user_stack;
+	size_t max_frames = attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH;
 
-	if (!swap && !is_deferred && !has_copied_stack) {
+	if (!swap && !is_deferred && !sample->user_abi && raw.chain_len < max_frames) {
 		sample_queue_add(chains->queue, &raw, rows);
 		return;
 	}
@@ -171,10 +189,17 @@ void chains_add(struct chains *chains, const struct sample *sample, bool swap, s
 		hold(chains, sample->tid, raw, rows);
 		return;
 	}
-	if (has_copied_stack && !has_user_frames(chains)) {
+
+	size_t leaf = find_user_frames(chains);
+
+	if (sample->user_abi && sample->user_stack && !leaf) {
 		if (!raw.chain_len && raw.has_ip && raw.cpumode != PERF_RECORD_MISC_USER)
 			vector_add(&chains->whole, raw.ip);
 		append_unwound(chains, sample, raw.space, swap);
+	} else {
+		mark_cut(chains, max_frames);
+		if (sample->user_abi && leaf && !swap)
+			insert_leaf_caller(chains, sample, raw.space, leaf);
 	}
 	store_whole(chains, raw, rows);
 }

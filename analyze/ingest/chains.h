@@ -12,7 +12,8 @@ struct chains *chains_new(struct recording *recording, struct code_map *code,
 void chains_free(struct chains *chains);
 
 /* `raw` has the chain as the file has it. */
-void chains_add(struct chains *chains, const struct sample *sample, bool swap, struct raw_stack raw,
+void chains_add(struct chains *chains, const struct perf_event_attr *attr,
+		const struct sample *sample, bool swap, struct raw_stack raw,
 		struct sample_rows rows);
 
 /* A RECORD_CALLCHAIN_DEFERRED. The caller checks `body`. */

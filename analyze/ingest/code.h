@@ -23,7 +23,13 @@ void code_map_release(struct code_map *map);
 
 void code_map_add_kernel(struct code_map *map, const struct mmap_record *mmap);
 void code_map_add_ksymbol(struct code_map *map, const struct ksymbol_record *ksymbol);
-void code_map_add_user(struct code_map *map, struct task *task, const struct mmap_record *mmap);
+void code_map_add_user(struct code_map *map, struct task *task, const struct mmap_record *mmap,
+		       uint64_t time_ns);
+/* For each FORK of a process and each exec. `is_new_pid`: it is a real fork. */
+void code_map_start_process(struct code_map *map, uint32_t pid, uint64_t time_ns, bool is_new_pid);
+
+/* The space in which to look up a sample's addresses. It stays the task's. */
+struct space *code_map_space(struct code_map *map, struct task *task, uint64_t time_ns);
 
 /* `cpumode` is a PERF_RECORD_MISC_* mode; `space` matters for the user's. */
 struct place code_map_find(struct code_map *map, const struct space *space, unsigned int cpumode,

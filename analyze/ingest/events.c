@@ -32,18 +32,19 @@ static const char *unit_of(const struct recorded_event *event, const struct sum 
 }
 
 void events_store(struct recording *recording, const struct metadata *metadata,
-		  struct tracepoints *tracepoints, const struct sum *totals)
+		  struct tracepoints *tracepoints, const sum_vector *totals)
 {
-	struct inserter *rows = store_inserter(
+	struct inserter *rows = store_replacer(
 		recording->store,
 		"events (event_key, recording_id, event_index, name, unit, sample_count, period_sum)");
 
 	for (uint32_t index = 0; index < metadata->events.len; index++) {
 		const struct recorded_event *event = metadata->events.items[index];
 		AUTO_FREE char *name = name_of(event, tracepoints);
+		struct sum total = index < totals->len ? totals->items[index] : (struct sum){ 0 };
 
 		INSERT(rows, int_cell(event_key(recording, index)), int_cell(recording->id),
-		       int_cell(index), text_cell(name), text_cell(unit_of(event, &totals[index])),
-		       int_cell(totals[index].samples), int_cell(totals[index].period));
+		       int_cell(index), text_cell(name), text_cell(unit_of(event, &total)),
+		       int_cell(total.samples), int_cell(total.period));
 	}
 }

@@ -8,33 +8,30 @@ enum { MAX_INLINE_DEPTH = 64 };
 struct site {
 	struct place place;
 	enum frame_role role;
+	uint32_t runtime_site;
 };
 
 struct frames {
-	struct recording *recording;
 	struct symbols *symbols;
+	const struct runtime_code *runtimes;
 	bool with_inlines;
 	struct numbering numbers; /* of the sites */
 	VECTOR(struct site) sites;
+	VECTOR(const char *) names; /* by site, if frames_function_name() was asked. "" for none */
 	/* Only with inlines. Without them, each site is one frame. */
 	VECTOR(struct frame_run) runs; /* by site */
 	VECTOR(struct source_frame) sources; /* by frame */
-
-	/* While naming. */
-	struct map binary_ids, symbol_ids;
-	uint32_t *symbols_by_frame;
-	byte_vector symbol_key;
-	struct inserter *symbol_rows;
+	VECTOR(uint32_t) site_numbers; /* by frame */
 };
 
-struct frames *frames_new(struct recording *recording, struct symbols *symbols, bool with_inlines)
+struct frames *frames_new(struct symbols *symbols, const struct runtime_code *runtimes,
+			  bool with_inlines)
 {
 	struct frames *frames = NEW(struct frames);
 
-	frames->recording = recording;
 	frames->symbols = symbols;
+	frames->runtimes = runtimes;
 	frames->with_inlines = with_inlines;
-	frames->binary_ids = frames->symbol_ids = MAP_OF(int64_t);
 	return frames;
 }
 
@@ -44,12 +41,10 @@ void frames_free(struct frames *frames)
 		return;
 	numbering_release(&frames->numbers);
 	vector_release(&frames->sites);
+	vector_release(&frames->names);
 	vector_release(&frames->runs);
 	vector_release(&frames->sources);
-	map_clear(&frames->binary_ids);
-	map_clear(&frames->symbol_ids);
-	vector_release(&frames->symbol_key);
-	free(frames->symbols_by_frame);
+	vector_release(&frames->site_numbers);
 	free(frames);
 }
 
@@ -66,7 +61,7 @@ void frames_expect(const struct frames *frames, struct frame_query *query)
 	const uint64_t site[] = { (uintptr_t)query->place.binary | query->role,
 				  query->place.offset };
 
-	query->key = digest_of(site, sizeof(site), 0);
+	query->key = digest_of(site, sizeof(site), query->runtime_site);
 	numbering_prefetch(&frames->numbers, query->key);
 }
 
@@ -76,11 +71,13 @@ static void add_inlines(struct frames *frames, const struct site *site)
 	struct source_frame sources[MAX_INLINE_DEPTH];
 
 	sources[0] = (struct source_frame){ 0 };
-	if (site->place.binary)
+	if (site->place.binary && !site->runtime_site)
 		run.count = symbols_source(frames->symbols,
 					   step_back(site->place, site->role != FRAME_EXACT),
 					   sources, ARRAY_SIZE(sources));
 	vector_append(&frames->sources, sources, run.count);
+	for (uint32_t i = 0; i < run.count; i++)
+		vector_add(&frames->site_numbers, frames->runs.len);
 	vector_add(&frames->runs, run);
 }
 
@@ -89,122 +86,137 @@ static struct frame_run run_of(const struct frames *frames, uint32_t site)
 	return frames->with_inlines ? frames->runs.items[site] : (struct frame_run){ site, 1 };
 }
 
+static struct binary *runtime_binary(struct frames *frames, uint32_t runtime_site)
+{
+	struct binary_identity identity = {
+		.kind = BINARY_RUNTIME,
+		.path = runtime_code_site(frames->runtimes, runtime_site).dso,
+	};
+
+	return symbols_binary(frames->symbols, &identity);
+}
+
 struct frame_run frames_get(struct frames *frames, const struct frame_query *query)
 {
 	bool added;
 	uint32_t number = numbering_get(&frames->numbers, query->key, &added);
 
 	if (added) {
-		const struct site *site =
-			vector_add(&frames->sites, (struct site){ query->place, query->role });
+		struct site *site =
+			vector_add(&frames->sites,
+				   (struct site){ query->place, query->role, query->runtime_site });
 
+		if (site->runtime_site)
+			site->place.binary = runtime_binary(frames, site->runtime_site);
 		if (frames->with_inlines)
 			add_inlines(frames, site);
-		frames->recording->next.frame += run_of(frames, number).count;
 	}
 	return run_of(frames, number);
 }
 
-static const char *name_of(struct frames *frames, const struct site *site,
-			   const struct source_frame *source, bool is_inlined)
+/*
+ * In the kernel, a return address stays as it is: an interrupt may come at a function's first byte,
+ * whereas the padding after a last call still has the caller's name.
+ */
+static struct place place_in_function(const struct site *site)
 {
-	if (site->role == FRAME_CUT)
-		return "[truncated]";
-	if (is_inlined || !site->place.binary)
-		return source->function;
-	/*
-	 * Not so in the kernel: an interrupt may come at a function's first byte, whereas the
-	 * padding after a last call still has the caller's name.
-	 */
-	return symbols_name(frames->symbols, step_back(site->place, site->role == FRAME_RETURN));
+	return step_back(site->place, site->role == FRAME_RETURN);
 }
 
-static int64_t binary_id_of(struct frames *frames, struct binary *binary)
+static const char *name_of_site(struct frames *frames, uint32_t number)
 {
-	if (!binary)
-		return 0;
+	const struct site *site = &frames->sites.items[number];
+	const char *known = number < frames->names.len ? frames->names.items[number] : NULL;
 
-	int64_t *id = map_get(&frames->binary_ids, &binary, sizeof(struct binary *), NULL);
-
-	if (!*id)
-		*id = frames->recording->next.binary++;
-	return *id;
+	if (known && !symbols_may_have_changed(frames->symbols, site->place.binary))
+		return *known ? known : NULL;
+	return symbols_name(frames->symbols, place_in_function(site));
 }
 
-static int64_t symbol_id_of(struct frames *frames, struct binary *binary, const char *name)
+uint32_t frames_count(const struct frames *frames)
 {
-	struct recording *recording = frames->recording;
-	int64_t binary_id = binary_id_of(frames, binary);
-	byte_vector *key = &frames->symbol_key;
-
-	key->len = 0;
-	vector_append(key, &binary_id, sizeof(binary_id));
-	vector_append(key, name, strlen(name));
-
-	int64_t *id = map_get(&frames->symbol_ids, key->items, key->len, NULL);
-
-	if (!*id) {
-		*id = recording->next.symbol++;
-		INSERT(frames->symbol_rows, int_cell(*id), int_cell(recording->id),
-		       key_cell(binary_id), text_cell(name));
-	}
-	return *id;
+	return frames->with_inlines ? frames->sources.len : frames->sites.len;
 }
 
-static void store_binaries(struct frames *frames)
+static uint32_t site_of(const struct frames *frames, uint32_t frame)
 {
-	struct inserter *rows = store_inserter(
-		frames->recording->store,
-		"binaries (binary_id, recording_id, dso, build_id, kind, symbol_file, remedy)");
-
-	map_for_each(int64_t, id, &frames->binary_ids) {
-		struct binary *const *binary = map_key(&frames->binary_ids, id);
-		struct binary_summary summary = symbols_summary(frames->symbols, *binary);
-
-		INSERT(rows, int_cell(*id), int_cell(frames->recording->id), text_cell(summary.dso),
-		       text_cell(summary.build_id), text_cell(summary.kind),
-		       text_cell(summary.symbol_file), text_cell(summary.remedy));
-	}
+	return frames->with_inlines ? frames->site_numbers.items[frame] : frame;
 }
 
-static void store_frames(struct frames *frames, struct inserter *rows, uint32_t number)
+static struct frame_description describe_runtime_site(const struct frames *frames,
+						      const struct site *site)
+{
+	struct runtime_site source = runtime_code_site(frames->runtimes, site->runtime_site);
+
+	return (struct frame_description){
+		.binary = site->place.binary,
+		.name = source.name,
+		.kind = source.kind,
+		.has_offset = site->role == FRAME_EXACT,
+		.offset = site->place.offset,
+		.file = source.file,
+		.line = source.line,
+	};
+}
+
+struct binary *frames_binary(const struct frames *frames, uint32_t frame)
+{
+	return frames->sites.items[site_of(frames, frame)].place.binary;
+}
+
+const char *frames_function_name(struct frames *frames, uint32_t frame)
+{
+	uint32_t site = site_of(frames, frame);
+	const char *name = name_of_site(frames, site);
+
+	while (frames->names.len <= site)
+		vector_add(&frames->names, NULL);
+	frames->names.items[site] = name ?: "";
+	return name;
+}
+
+struct frame_description frames_describe(struct frames *frames, uint32_t frame)
 {
 	static const struct source_frame no_source;
-	const struct site *site = &frames->sites.items[number];
-	struct frame_run run = run_of(frames, number);
-	bool has_sources =
+	const struct site *site = &frames->sites.items[site_of(frames, frame)];
+
+	if (site->runtime_site)
+		return describe_runtime_site(frames, site);
+
+	struct frame_run run = run_of(frames, site_of(frames, frame));
+	bool is_inlined = frame + 1 < run.first + run.count;
+	bool has_source =
 		frames->with_inlines && symbols_source_stands(frames->symbols, site->place.binary);
+	const struct source_frame *source = has_source ? &frames->sources.items[frame] : &no_source;
+	struct frame_description description = {
+		.binary = site->place.binary,
+		.name = site->role == FRAME_CUT ? "[truncated]" : source->function,
+		.has_offset = site->role != FRAME_CUT,
+		.offset = site->place.offset,
+		.is_inlined = is_inlined,
+		.file = source->file,
+		.line = source->line,
+	};
 
-	for (uint32_t frame = run.first; frame < run.first + run.count; frame++) {
-		const struct source_frame *source =
-			has_sources ? &frames->sources.items[frame] : &no_source;
-		bool is_inlined = frame + 1 < run.first + run.count;
-		int64_t symbol_id = symbol_id_of(frames, site->place.binary,
-						 name_of(frames, site, source, is_inlined) ?: "");
-
-		frames->symbols_by_frame[frame] = symbol_id - frames->recording->first.symbol;
-		INSERT(rows, int_cell(symbol_id),
-		       int_cell_if(site->role != FRAME_CUT, site->place.offset),
-		       int_cell(is_inlined), text_cell(source->file), key_cell(source->line));
-	}
+	if (is_inlined || !site->place.binary)
+		return description;
+	description.name = name_of_site(frames, site_of(frames, frame));
+	description.has_start = !description.name &&
+				symbols_function_start(frames->symbols, place_in_function(site),
+						       &description.start);
+	return description;
 }
 
-void frames_finish(struct frames *frames)
+bool frames_may_have_changed(const struct frames *frames, uint32_t frame)
 {
-	struct recording *recording = frames->recording;
-	struct inserter *rows = store_inserter(
-		recording->store, "_frame (symbol_id, \"offset\", inlined, file, line)");
+	struct binary *binary = frames_binary(frames, frame);
 
-	frames->symbol_rows = store_inserter(recording->store,
-					     "_symbol (symbol_id, recording_id, binary_id, name)");
-	frames->symbols_by_frame =
-		xcalloc(recording->next.frame - recording->first.frame, sizeof(uint32_t));
-	for (size_t i = 0; i < frames->sites.len; i++)
-		store_frames(frames, rows, i);
-	store_binaries(frames);
+	return binary && symbols_may_have_changed(frames->symbols, binary);
 }
 
-uint32_t frames_symbol(const struct frames *frames, uint32_t frame)
+bool frames_is_settled(const struct frames *frames, uint32_t frame)
 {
-	return frames->symbols_by_frame[frame];
+	struct binary *binary = frames_binary(frames, frame);
+
+	return !binary || symbols_is_settled(frames->symbols, binary);
 }

@@ -1,7 +1,7 @@
-/* The distinct places that stacks lead through, and at the end their names. */
+/* The distinct places that stacks lead through, and what is at each. frame_rows.h stores them. */
 #pragma once
 
-#include "analyze/store/recording.h"
+#include "analyze/symbols/runtime_code.h"
 #include "analyze/symbols/symbols.h"
 
 enum frame_role {
@@ -11,17 +11,20 @@ enum frame_role {
 	FRAME_CUT, /* no place: the mark at which a stack was cut */
 };
 
-/* Consecutive frame ids: the functions inlined at a place, innermost first, then the real one. */
+/* Consecutive frames: the functions inlined at a place, innermost first, then the real one. */
 struct frame_run {
-	uint32_t first, count; /* counted from the recording's first frame id */
+	uint32_t first, count; /* frames are numbered from 0 in each recording */
 };
 
-struct frames *frames_new(struct recording *recording, struct symbols *symbols, bool with_inlines);
+struct frames *frames_new(struct symbols *symbols, const struct runtime_code *runtimes,
+			  bool with_inlines);
 void frames_free(struct frames *frames);
 
 struct frame_query {
 	struct place place;
 	enum frame_role role;
+	/* A Python or Java function, or 0. Only FRAME_EXACT has a place then, for samples.ip. */
+	uint32_t runtime_site;
 	struct digest key; /* set by frames_expect() */
 };
 
@@ -29,8 +32,30 @@ struct frame_query {
 void frames_expect(const struct frames *frames, struct frame_query *query);
 struct frame_run frames_get(struct frames *frames, const struct frame_query *query);
 
-/* Names all frames, and writes the tables _frame, _symbol and binaries. */
-void frames_finish(struct frames *frames);
+uint32_t frames_count(const struct frames *frames);
+/* NULL if it lies in none. */
+struct binary *frames_binary(const struct frames *frames, uint32_t frame);
 
-/* After frames_finish(): the symbol, counted from the recording's first symbol id. */
-uint32_t frames_symbol(const struct frames *frames, uint32_t frame);
+/* For a frame in a binary: the name of the real function there, or NULL. */
+const char *frames_function_name(struct frames *frames, uint32_t frame);
+
+/* The columns of stack_frames. Texts may be NULL. */
+struct frame_description {
+	struct binary *binary; /* NULL if it lies in none */
+	const char *name;
+	const char *kind; /* NULL: the one that goes with the binary's kind */
+	bool has_offset, has_start, is_inlined;
+	uint64_t offset, start; /* `start` is that of an unnamed function */
+	const char *file;
+	unsigned int line;
+};
+
+/*
+ * What the records so far say about a frame. It is asked when the frame is stored, and again after
+ * the last record if the answer may have changed.
+ */
+struct frame_description frames_describe(struct frames *frames, uint32_t frame);
+bool frames_may_have_changed(const struct frames *frames, uint32_t frame);
+
+/* Whether no later record can change the answer. Only such frames are shared between recordings. */
+bool frames_is_settled(const struct frames *frames, uint32_t frame);

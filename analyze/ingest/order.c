@@ -143,8 +143,8 @@ static void release_up_to(struct order *order, uint64_t time)
 
 		struct record *record = (void *)(round->bytes.items + entry->place);
 
-		record->body =
-			cursor_over(record + 1, cursor_left(&record->body), record->body.swap);
+		cursor_reset(&record->body, record + 1, cursor_left(&record->body),
+			     record->body.swap);
 		round->released++;
 		order->handle(order->context, record);
 	}
@@ -159,6 +159,20 @@ void order_end_round(struct order *order)
 
 	emptied->bytes.len = emptied->entries.len = emptied->released = 0;
 	order->current = EXCHANGE(order->previous, order->current);
+}
+
+void order_settle(struct order *order, uint64_t time)
+{
+	struct round *round = &order->current;
+
+	sort_round(order, round);
+	release_up_to(order, time);
+	if (!round->released)
+		return;
+	round->entries.len -= round->released;
+	memmove(round->entries.items, round->entries.items + round->released,
+		round->entries.len * sizeof(struct entry));
+	round->released = 0;
 }
 
 void order_flush(struct order *order)

@@ -29,4 +29,6 @@ DEFINE_AUTO(struct order *, order_free)
  */
 void order_add(struct order *order, const struct record *record, uint64_t time);
 void order_end_round(struct order *order);
+/* Lets records leave early, on the recorder's word that none up to this time is still to come. */
+void order_settle(struct order *order, uint64_t time);
 void order_flush(struct order *order);

@@ -1,4 +1,4 @@
-/* Sums of samples by group and by a second number, a frame or a symbol. There can be millions. */
+/* Sums of samples by group and by a second number, such as a symbol. There can be millions. */
 #pragma once
 
 #include "analyze/ingest/events.h"

@@ -1,5 +1,4 @@
 #include "analyze/ingest/stages.h"
-#include "buildid/build_id.h"
 
 /* The texts of a note that has them all, or a failure that names the one it lacks. */
 static int need_texts(const struct note *note, const char *const *keys, const char **texts,
@@ -59,24 +58,11 @@ static int take_rename(struct stages *stages, const struct note *note, struct er
 	return 0;
 }
 
-static int take_build_id(struct stages *stages, const struct note *note, struct error *cause)
+static int take_rows(struct stages *stages, const struct note *note, struct error *cause)
 {
-	const char *texts[2];
-
-	if (NEED_TEXTS(note, texts, cause, "path", "build_id"))
-		return -1;
-
-	struct binary_identity identity = {
-		.path = texts[0],
-		.major = note_number(note, "major"),
-		.minor = note_number(note, "minor"),
-		.inode = note_number(note, "inode"),
-		.generation = note_number(note, "generation"),
-		.build_id = build_id_from_text(texts[1]),
-	};
-
-	symbols_add_build_id(stages->symbols, &identity);
-	return 0;
+	stages_make_room(stages, note->header.time_ns);
+	return note->header.type == NOTE_COUNTS ? counts_add(stages->counts, note, cause) :
+						  measures_add(stages->measures, note, cause);
 }
 
 static void count_unknown(struct stages *stages, const struct note *note)
@@ -89,37 +75,46 @@ static void count_unknown(struct stages *stages, const struct note *note)
 
 static int take_note(struct stages *stages, const struct note *note, struct error *cause)
 {
-	switch (note->header.version > NOTE_VERSION ? 0 : note->header.type) {
+	uint16_t type = note->header.version > NOTE_VERSION ? 0 : note->header.type;
+
+	switch (type) {
 	case NOTE_HOST:
 	case NOTE_END:
 		recording_time(stages->recording, note->header.time_ns);
+		return 0;
+	case NOTE_SETTLED:
+		stages->settled_ns = note->header.time_ns;
+		order_settle(stages->order, note->header.time_ns);
 		return 0;
 	case NOTE_DIAGNOSTIC:
 		return take_diagnostic(stages, note, cause);
 	case NOTE_TRACE_FORMAT:
 		return take_trace_format(stages, note, cause);
+	case NOTE_RUNTIME_FUNCTION:
+	case NOTE_RUNTIME_STACK:
+		return runtime_code_add_note(stages->runtimes, note, cause);
 	case NOTE_COUNTER:
-		return measures_add_counter(stages->measures, note, cause);
-	case NOTE_COUNTS:
-		return measures_add_counts(stages->measures, note, cause);
-	case NOTE_WAITS:
-		return measures_add_waits(stages->measures, note, cause);
-	case NOTE_THROTTLING:
-		return measures_add_throttling(stages->measures, note, cause);
+		return counts_add_counter(stages->counts, note, cause);
 	case NOTE_LIFETIMES:
 		return take_lifetimes(stages, note, cause);
 	case NOTE_RENAME:
 		return take_rename(stages, note, cause);
 	case NOTE_WORKLOAD:
 		name_book_add(stages->cgroups->names, note);
+		stages->cgroups->is_changed = true;
 		return 0;
 	case NOTE_JIT_MAP:
-		symbols_add_jit_map(stages->symbols, note_number(note, "pid"),
-				    note_text(note, "lines") ?: "");
-		return 0;
+	case NOTE_JIT_CODE:
+	case NOTE_JIT_GAP:
 	case NOTE_BUILD_ID:
-		return take_build_id(stages, note, cause);
+	case NOTE_FILE:
+	case NOTE_MAPPINGS:
+		return symbols_add_note(stages->symbols, note, cause);
+	case NOTE_SLEEPS:
+		return sleeps_add_note(stages->sleeps, note, cause);
 	default:
+		if (row_kind_of(type))
+			return take_rows(stages, note, cause);
 		count_unknown(stages, note);
 		return 0;
 	}

@@ -4,7 +4,7 @@
 static int check_path(const struct cursor *body, const char *path, struct error *cause)
 {
 	if (strnlen(path, MAX_PATH_LEN + 1) > MAX_PATH_LEN)
-		return fail(cause, "its path is past the limit of %d bytes", MAX_PATH_LEN);
+		return fail(cause, "its path is longer than the limit of %d bytes", MAX_PATH_LEN);
 	return cursor_check(body, cause);
 }
 
@@ -27,7 +27,7 @@ static int take_mmap(struct stages *stages, struct record *record, struct error 
 		code_map_add_kernel(&stages->code, &mmap);
 	} else {
 		code_map_add_user(&stages->code, tasks_get(&stages->tasks, mmap.pid, mmap.tid),
-				  &mmap);
+				  &mmap, record->time);
 	}
 	return 0;
 }
@@ -39,16 +39,26 @@ static int take_comm(struct stages *stages, struct record *record, struct error 
 	if (check_path(&record->body, comm.comm, cause))
 		return -1;
 	tasks_name(&stages->tasks, &comm, record->misc & PERF_RECORD_MISC_COMM_EXEC);
+	if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+		code_map_start_process(&stages->code, comm.pid, record->time, false);
 	return 0;
 }
 
-static int take_fork(struct stages *stages, struct record *record, struct error *cause)
+static int take_task(struct stages *stages, struct record *record, struct error *cause)
 {
-	struct task_record fork = task_record_parse(&record->body);
+	struct task_record task = task_record_parse(&record->body);
 
 	if (cursor_check(&record->body, cause))
 		return -1;
-	tasks_fork(&stages->tasks, &fork, record->misc & PERF_RECORD_MISC_FORK_EXEC);
+	if (record->type == PERF_RECORD_EXIT)
+		tasks_exit(&stages->tasks, &task, record->time);
+	else
+		tasks_fork(&stages->tasks, &task, record->misc & PERF_RECORD_MISC_FORK_EXEC,
+			   record->time);
+	if (record->type == PERF_RECORD_FORK && task.pid == task.tid)
+		code_map_start_process(&stages->code, task.pid,
+				       task_birth_ns(&task, record->misc, record->time),
+				       !(record->misc & PERF_RECORD_MISC_FORK_EXEC));
 	return 0;
 }
 
@@ -105,6 +115,7 @@ static int take_record(struct stages *stages, struct record *record, struct erro
 {
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
+		stages_make_room(stages, record->time < FIRST_MADE_UP_TIME ? record->time : 0);
 		return samples_add(stages->samples, record, cause);
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
@@ -112,7 +123,8 @@ static int take_record(struct stages *stages, struct record *record, struct erro
 	case PERF_RECORD_COMM:
 		return take_comm(stages, record, cause);
 	case PERF_RECORD_FORK:
-		return take_fork(stages, record, cause);
+	case PERF_RECORD_EXIT:
+		return take_task(stages, record, cause);
 	case PERF_RECORD_KSYMBOL:
 		return take_ksymbol(stages, record, cause);
 	case PERF_RECORD_CGROUP:

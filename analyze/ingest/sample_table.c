@@ -2,23 +2,17 @@
 
 #include <sys/param.h>
 
-#include "analyze/ingest/pair_sums.h"
+#include "analyze/ingest/name_sums.h"
+#include "analyze/ingest/slices.h"
 
 /* Then they are written and forgotten, so that memory does not follow the number of threads. */
 enum { MAX_CONTEXTS = 1 << 16 };
 
-enum { RECENT_CONTEXTS = 256 };
-
-/* The samples of one event and cgroup, idle or not. */
-struct group {
-	uint32_t event_index;
-	int64_t cgroup_key;
-	bool is_idle;
-	struct sum sum;
-};
+/* A prime, because the addresses of binaries are multiples of a page. */
+enum { RECENT_CONTEXTS = 509 };
 
 struct context {
-	int64_t id;
+	int64_t id, cgroup_key;
 	uint64_t usual_period;
 	struct sum sum;
 	uint32_t group;
@@ -26,33 +20,53 @@ struct context {
 
 struct sample_table {
 	struct recording *recording;
+	struct segment *segment;
 	struct registry *cgroups;
+	struct tasks *tasks;
+	struct stack_rows *stacks;
 	struct inserter *sample_rows, *context_rows;
+
 	struct map contexts; /* by struct sample_owner */
-	struct context
-		*recent[RECENT_CONTEXTS]; /* by tid: a thread is sampled many times in a row */
+	/* By tid and binary: a thread is sampled many times in a row. */
+	struct context *recent[RECENT_CONTEXTS];
+	int64_t first_unstored_context;
+
 	struct map group_numbers;
-	VECTOR(struct group) groups;
-	struct pair_sums frame_sums;
+	group_vector groups;
+	struct slices *slices;
+	struct name_sums *name_sums;
+	sum_vector totals;
+	uint64_t nr_without_cgroup; /* not yet in the diagnostics */
+
 	int64_t next_id; /* that SQLite would give */
 };
 
-struct sample_table *sample_table_new(struct recording *recording, struct registry *cgroups)
+struct sample_table *sample_table_new(struct recording *recording, struct segment *segment,
+				      struct registry *cgroups, struct tasks *tasks,
+				      struct stack_rows *stacks)
 {
 	struct sample_table *table = NEW(struct sample_table);
 
-	table->recording = recording;
-	table->cgroups = cgroups;
-	table->sample_rows =
-		store_inserter(recording->store,
-			       "_sample (time_ns, context_id, stack_id, cpu, period, sample_id)");
-	table->context_rows = store_inserter(
-		recording->store,
-		"_context (context_id, recording_id, event_key, cgroup_key, is_idle, pid, tid, comm, "
-		"process, ip_base, usual_period, sample_count, period_sum)");
-	table->contexts = MAP_OF(struct context);
-	table->group_numbers = MAP_OF(uint32_t);
-	table->next_id = recording->first.sample;
+	*table = (struct sample_table){
+		.recording = recording,
+		.segment = segment,
+		.cgroups = cgroups,
+		.tasks = tasks,
+		.stacks = stacks,
+		.sample_rows = store_inserter(
+			recording->store,
+			"_sample (time_ns, context_id, stack_id, cpu, period, sample_id)"),
+		.context_rows = store_replacer(
+			recording->store,
+			"_context (context_id, recording_id, event_key, owner_key, cgroup_key, is_idle, "
+			"pid, tid, comm, process, process_key, thread_key, ip_base, usual_period, "
+			"sample_count, period_sum)"),
+		.contexts = MAP_OF(struct context),
+		.group_numbers = MAP_OF(uint32_t),
+		.slices = slices_new(recording, segment, &table->groups),
+		.name_sums = name_sums_new(recording, stacks),
+		.next_id = recording->first.sample,
+	};
 	return table;
 }
 
@@ -63,133 +77,142 @@ void sample_table_free(struct sample_table *table)
 	map_clear(&table->contexts);
 	map_clear(&table->group_numbers);
 	vector_release(&table->groups);
-	pair_sums_release(&table->frame_sums);
+	slices_free(table->slices);
+	name_sums_free(table->name_sums);
+	vector_release(&table->totals);
 	free(table);
 }
 
-static void store_contexts(struct sample_table *table)
+static void store_context(struct sample_table *table, const struct context *context)
 {
-	map_for_each(struct context, context, &table->contexts) {
-		const struct sample_owner *owner = map_key(&table->contexts, context);
-		struct group *group = &table->groups.items[context->group];
+	struct recording *recording = table->recording;
+	const struct sample_owner *owner = map_key(&table->contexts, context);
+	const struct sample_group *group = &table->groups.items[context->group];
+	uint32_t process =
+		owner->life == NO_LIFE ? NO_LIFE : table->tasks->lives.items[owner->life].process;
 
-		sum_add(&group->sum, context->sum);
-		INSERT(table->context_rows, int_cell(context->id), int_cell(table->recording->id),
-		       int_cell(event_key(table->recording, owner->event_index)),
-		       key_cell(group->cgroup_key), int_cell(owner->is_idle),
-		       int_cell_if(owner->pid != UNKNOWN_ID, owner->pid),
-		       int_cell_if(owner->tid != UNKNOWN_ID, owner->tid), text_cell(owner->comm),
-		       text_cell(owner->process), int_cell(owner->ip_base),
-		       int_cell(context->usual_period), int_cell(context->sum.samples),
-		       int_cell(context->sum.period));
-	}
+	INSERT(table->context_rows, int_cell(context->id), int_cell(recording->id),
+	       int_cell(group->event_key), int_cell(group->owner_key),
+	       key_cell(context->cgroup_key), int_cell(owner->is_idle),
+	       int_cell_if(owner->pid != UNKNOWN_ID, owner->pid),
+	       int_cell_if(owner->tid != UNKNOWN_ID, owner->tid), text_cell(owner->comm),
+	       text_cell(owner->process), task_key_cell(recording, process),
+	       task_key_cell(recording, owner->tid != UNKNOWN_ID ? owner->life : NO_LIFE),
+	       int_cell(owner->ip_base), int_cell(context->usual_period),
+	       int_cell(context->sum.samples), int_cell(context->sum.period));
+}
+
+static void end_contexts(struct sample_table *table)
+{
+	map_for_each(struct context, context, &table->contexts)
+		store_context(table, context);
 	map_clear(&table->contexts);
 	memset(table->recent, 0, sizeof(table->recent));
 }
 
 static uint32_t group_of(struct sample_table *table, const struct sample_owner *owner)
 {
-	const uint64_t key[] = { owner->cgroup_id,
-				 (uint64_t)owner->event_index << 1 | owner->is_idle };
+	struct sample_group group = {
+		event_key(table->recording, owner->event_index),
+		registry_owner(table->cgroups, owner->cgroup_id, owner->is_idle),
+	};
 	bool added;
-	uint32_t *number = map_get(&table->group_numbers, key, sizeof(key), &added);
+	uint32_t *number = map_get(&table->group_numbers, &group, sizeof(group), &added);
 
 	if (added) {
 		*number = table->groups.len;
-		vector_add(&table->groups,
-			   (struct group){ .event_index = owner->event_index,
-					   .cgroup_key =
-						   registry_key(table->cgroups, owner->cgroup_id),
-					   .is_idle = owner->is_idle });
+		vector_add(&table->groups, group);
 	}
 	return *number;
 }
 
 static struct context *context_of(struct sample_table *table, const struct sample_row *row)
 {
-	struct context **recent = &table->recent[row->owner.tid % RECENT_CONTEXTS];
+	struct context **recent =
+		&table->recent[(row->owner.tid + row->owner.ip_base) % RECENT_CONTEXTS];
 	bool added;
 
 	if (*recent &&
 	    memcmp(map_key(&table->contexts, *recent), &row->owner, sizeof(row->owner)) == 0)
 		return *recent;
 	if (table->contexts.len == MAX_CONTEXTS)
-		store_contexts(table);
+		end_contexts(table);
 	*recent = map_get(&table->contexts, &row->owner, sizeof(row->owner), &added);
-	if (added)
-		**recent = (struct context){ table->recording->next.context++, row->period,
-					     .group = group_of(table, &row->owner) };
+	if (added) {
+		**recent = (struct context){
+			.id = table->recording->next.context++,
+			.cgroup_key = registry_key(table->cgroups, row->owner.cgroup_id),
+			.usual_period = row->period,
+			.group = group_of(table, &row->owner),
+		};
+		tasks_want(table->tasks, row->owner.life);
+	}
 	return *recent;
 }
 
 void sample_table_add(struct sample_table *table, struct sample_row *row, struct stack stack)
 {
+	struct recording *recording = table->recording;
+
 	row->owner.ip_base = stack.ip_base;
 
 	struct context *context = context_of(table, row);
 	struct sum one = { 1, MIN(row->period, INT64_MAX) };
+	/* Left to itself, SQLite appends without a search. The segments before may be deleted. */
+	bool needs_id = row->id != table->next_id || row->id == table->segment->first_sample_id;
+
+	INSERT(table->sample_rows, row->time, int_cell(context->id),
+	       stack_rows_id(table->stacks, stack.number), row->cpu,
+	       int_cell_if(row->period != context->usual_period, row->period),
+	       int_cell_if(needs_id, row->id));
+	table->next_id = MAX(table->next_id, row->id + 1);
+	recording->nr_samples++;
 
 	sum_add(&context->sum, one);
-	pair_sums_add(&table->frame_sums, context->group, stack.frame, one);
-	/* Left to itself, SQLite takes the next id, and appends without a search. */
-	INSERT(table->sample_rows, row->time, int_cell(context->id),
-	       int_cell_if(stack.number != NO_STACK, table->recording->first.stack + stack.number),
-	       row->cpu, int_cell_if(row->period != context->usual_period, row->period),
-	       int_cell_if(row->id != table->next_id, row->id));
-	table->next_id = MAX(table->next_id, row->id + 1);
+	sum_add(sum_at(&table->totals, row->owner.event_index), one);
+	name_sums_add(table->name_sums, context->group, stack.number, one.period);
+	slices_add(table->slices, context->group, row->time, one.period);
+	if (recording->first.sample + (int64_t)recording->nr_samples == table->next_id)
+		slices_may_cut(table->slices, table->next_id);
+	table->nr_without_cgroup += !context->cgroup_key;
 }
 
-static int heaviest_first(const void *left, const void *right)
+bool sample_table_is_whole(const struct sample_table *table)
 {
-	const struct pair_sum *a = left, *b = right;
+	const struct recording *recording = table->recording;
 
-	return COMPARE(b->sum.period, a->sum.period);
+	return recording->first.sample + (int64_t)recording->nr_samples == recording->next.sample;
 }
 
-static void store_symbol_sums(struct sample_table *table, const struct frames *frames)
+static void diagnose_missing_ids(struct sample_table *table)
 {
-	struct recording *recording = table->recording;
-	struct inserter *rows = store_inserter(
-		recording->store,
-		"_symbol_sum (event_key, cgroup_key, is_idle, symbol_id, sample_count, period_sum)");
-	SCOPED(pair_sums_release) struct pair_sums symbol_sums = { 0 };
-
-	pair_sums_settle(&table->frame_sums);
-	vector_for_each(pair, &table->frame_sums.all)
-		pair_sums_add(&symbol_sums, pair->group,
-			      pair->item == NO_FRAME ? NO_FRAME : frames_symbol(frames, pair->item),
-			      pair->sum);
-	pair_sums_settle(&symbol_sums);
-	vector_sort(&symbol_sums.all, heaviest_first);
-	vector_for_each(pair, &symbol_sums.all) {
-		const struct group *group = &table->groups.items[pair->group];
-
-		INSERT(rows, int_cell(event_key(recording, group->event_index)),
-		       key_cell(group->cgroup_key), int_cell(group->is_idle),
-		       int_cell_if(pair->item != NO_FRAME, recording->first.symbol + pair->item),
-		       int_cell(pair->sum.samples), int_cell(pair->sum.period));
-	}
+	diagnose(
+		&table->recording->diagnostics, "no_cgroup_ids", AFFECTS_CGROUPS,
+		EXCHANGE(table->nr_without_cgroup, 0),
+		"these samples carry no cgroup id; record with cgrec, or with perf record --all-cgroups");
 }
 
-void sample_table_finish(struct sample_table *table, const struct frames *frames,
-			 struct sum *totals)
+void sample_table_catch_up(struct sample_table *table)
 {
-	struct recording *recording = table->recording;
-	struct inserter *rows = store_inserter(
-		recording->store,
-		"_cgroup_sum (event_key, cgroup_key, is_idle, sample_count, period_sum)");
+	map_for_each(struct context, context, &table->contexts)
+		if (context->id >= table->first_unstored_context)
+			store_context(table, context);
+	table->first_unstored_context = table->recording->next.context;
+	name_sums_catch_up(table->name_sums);
+	diagnose_missing_ids(table);
+}
 
-	store_contexts(table);
-	store_symbol_sums(table, frames);
-	vector_for_each(group, &table->groups) {
-		sum_add(&totals[group->event_index], group->sum);
-		recording->nr_samples += group->sum.samples;
-		INSERT(rows, int_cell(event_key(recording, group->event_index)),
-		       key_cell(group->cgroup_key), int_cell(group->is_idle),
-		       int_cell(group->sum.samples), int_cell(group->sum.period));
-		diagnose(
-			&recording->diagnostics, "no_cgroup_ids", AFFECTS_CGROUPS,
-			group->cgroup_key ? 0 : group->sum.samples,
-			"these samples carry no cgroup id; record with cgrec, or with perf record --all-cgroups");
-	}
+void sample_table_end_segment(struct sample_table *table)
+{
+	end_contexts(table);
+	slices_store(table->slices);
+	name_sums_store(table->name_sums, table->segment->id, &table->groups);
+	map_clear(&table->group_numbers);
+	table->groups.len = 0;
+	diagnose_missing_ids(table);
+}
+
+const sum_vector *sample_table_totals(const struct sample_table *table)
+{
+	return &table->totals;
 }

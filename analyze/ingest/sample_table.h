@@ -3,6 +3,7 @@
 
 #include "analyze/cgroups/registry.h"
 #include "analyze/ingest/events.h"
+#include "analyze/ingest/segment.h"
 #include "analyze/ingest/stack_table.h"
 
 /* Who was sampled, and by which event. It is a key, so it has no padding. */
@@ -11,8 +12,8 @@ struct sample_owner {
 	uint64_t ip_base; /* sample_table_add() fills it in */
 	const char *comm, *process; /* lasting, and the same pointer for the same text; or NULL */
 	uint32_t pid, tid; /* or UNKNOWN_ID */
-	uint32_t event_index;
-	uint32_t is_idle;
+	uint32_t life; /* of the thread, or NO_LIFE */
+	uint32_t event_index : 31, is_idle : 1;
 };
 
 #define UNKNOWN_ID UINT32_MAX
@@ -24,11 +25,22 @@ struct sample_row {
 	uint64_t period;
 };
 
-struct sample_table *sample_table_new(struct recording *recording, struct registry *cgroups);
+/* `segment` is the one that samples are being added to, whichever that is. */
+struct sample_table *sample_table_new(struct recording *recording, struct segment *segment,
+				      struct registry *cgroups, struct tasks *tasks,
+				      struct stack_rows *stacks);
 void sample_table_free(struct sample_table *table);
 
 void sample_table_add(struct sample_table *table, struct sample_row *row, struct stack stack);
 
-/* Once the frames have names: writes the sums, and adds each event's to `totals`. */
-void sample_table_finish(struct sample_table *table, const struct frames *frames,
-			 struct sum *totals);
+/* Whether every sample that has an id was added. Some may wait for the rest of their stack. */
+bool sample_table_is_whole(const struct sample_table *table);
+
+/* Writes what the samples so far refer to: contexts, stacks and frames. */
+void sample_table_catch_up(struct sample_table *table);
+
+/* The same, and the segment's sums. The table must be whole. */
+void sample_table_end_segment(struct sample_table *table);
+
+/* By event index. */
+const sum_vector *sample_table_totals(const struct sample_table *table);

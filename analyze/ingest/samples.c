@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "cgroupfs/hierarchy.h"
+#include "cgroup/hierarchy.h"
 
 static const char idle_comm[] = "swapper";
 
@@ -11,20 +11,22 @@ struct samples {
 	struct recording *recording;
 	const struct metadata *metadata;
 	struct tasks *tasks;
+	struct code_map *code;
 	struct chains *chains;
 	struct trace_samples *traces;
+	struct sleeps *sleeps;
 	struct map last_values; /* of each counter that samples read */
 	VECTOR(struct sample_row) rows; /* of the current record */
 };
 
 struct samples *samples_new(struct recording *recording, const struct metadata *metadata,
-			    struct tasks *tasks, struct chains *chains,
-			    struct trace_samples *traces)
+			    struct tasks *tasks, struct code_map *code, struct chains *chains,
+			    struct trace_samples *traces, struct sleeps *sleeps)
 {
 	struct samples *samples = NEW(struct samples);
 
-	*samples = (struct samples){ recording, metadata, tasks,
-				     chains,	traces,	  .last_values = MAP_OF(uint64_t) };
+	*samples = (struct samples){ recording, metadata, tasks,  code,
+				     chains,	traces,	  sleeps, .last_values = MAP_OF(uint64_t) };
 	return samples;
 }
 
@@ -135,12 +137,13 @@ static void describe_task(struct samples *samples, const struct sample *sample,
 		return;
 
 	bool has_thread = sample->tid != UNKNOWN_ID;
-	const struct task *task =
+	struct task *task =
 		tasks_get(samples->tasks, sample->pid, has_thread ? sample->tid : sample->pid);
 
 	owner->comm = has_thread ? task->comm : NULL;
 	owner->process = task->leader->comm;
-	raw->space = task->leader->space;
+	owner->life = task->life;
+	raw->space = code_map_space(samples->code, task, sample->time);
 }
 
 int samples_add(struct samples *samples, struct record *record, struct error *cause)
@@ -173,9 +176,14 @@ int samples_add(struct samples *samples, struct record *record, struct error *ca
 		.ip = sample.ip,
 		.chain = sample.chain,
 		.chain_len = sample.chain_len,
+		.tid = sample.tid,
+		.time_ns = sample.time,
 	};
 	struct sample_row row = {
-		.owner = { .cgroup_id = sample.cgroup_id, .pid = UNKNOWN_ID, .tid = UNKNOWN_ID },
+		.owner = { .cgroup_id = sample.cgroup_id,
+			   .pid = UNKNOWN_ID,
+			   .tid = UNKNOWN_ID,
+			   .life = NO_LIFE },
 		.time = sample.time && !is_made_up ?
 				int_cell(recording_time(samples->recording, sample.time)) :
 				null_cell(),
@@ -198,7 +206,9 @@ int samples_add(struct samples *samples, struct record *record, struct error *ca
 	    samples->rows.items[0].owner.event_index == record->event->index)
 		trace_samples_add(samples->traces, attr->config, samples->rows.items[0].id,
 				  &sample);
-	chains_add(samples->chains, &sample, swap, raw,
+	if (is_sleep)
+		sleeps_add(samples->sleeps, &sample, samples->rows.items);
+	chains_add(samples->chains, attr, &sample, swap, raw,
 		   (struct sample_rows){ samples->rows.items, samples->rows.len });
 	return 0;
 }

@@ -8,7 +8,9 @@ struct space {
 	struct mapping mapping;
 	struct space *lower, *higher;
 	uint32_t priority, references;
-	uint64_t serial; /* of use only in a root */
+	/* These two are of use only in a root. */
+	uint64_t serial;
+	const struct jit_view *view;
 };
 
 struct space *space_share(struct space *space)
@@ -105,15 +107,37 @@ static void cut(struct space *space, uint64_t address, struct space **below, str
 
 struct space *space_map(struct space *space, struct mapping mapping, uint64_t serial)
 {
+	const struct jit_view *view = space_view(space);
 	struct space *below, *covered, *above = NULL;
 
 	cut(space, mapping.start, &below, &covered);
 	if (mapping.last != UINT64_MAX)
 		cut(covered, mapping.last + 1, &covered, &above);
 	space_put(covered);
-	space = own(join(join(below, new_node(mapping)), above));
+	return space_set_view(join(join(below, new_node(mapping)), above), view, serial);
+}
+
+struct space *space_set_view(struct space *space, const struct jit_view *view, uint64_t serial)
+{
+	space = own(space);
+	space->view = view;
 	space->serial = serial;
 	return space;
+}
+
+const struct jit_view *space_view(const struct space *space)
+{
+	return space ? space->view : NULL;
+}
+
+void space_visit(const struct space *space, void (*visit)(const struct mapping *, void *),
+		 void *context)
+{
+	for (; space; space = space->higher) {
+		space_visit(space->lower, visit, context);
+		if (space->mapping.code)
+			visit(&space->mapping, context);
+	}
 }
 
 const struct mapping *space_find(const struct space *space, uint64_t address)

@@ -10,12 +10,14 @@
 
 #include <stdint.h>
 
+struct jit_view;
 struct mapped_code;
 
 struct mapping {
 	uint64_t start, last; /* inclusive, so that a mapping can reach the top */
 	uint64_t base; /* an address less this is the offset in the binary */
 	struct mapped_code *code; /* NULL for a hole */
+	uint64_t key; /* by which cgrec's notes refer to it */
 };
 
 struct space;
@@ -29,3 +31,10 @@ const struct mapping *space_find(const struct space *space, uint64_t address);
 
 /* What was given to the space_map() that made it: the caller keeps these unique. 0 if empty. */
 uint64_t space_serial(const struct space *space);
+
+/* The names of JIT code are those of one process at one time. Later mappings keep the view. */
+struct space *space_set_view(struct space *space, const struct jit_view *view, uint64_t serial);
+const struct jit_view *space_view(const struct space *space);
+
+void space_visit(const struct space *space, void (*visit)(const struct mapping *, void *),
+		 void *context);

@@ -16,14 +16,17 @@ static int connect_table(sqlite3 *db, void *current, int argc, const char *const
 			 sqlite3_vtab **out, char **message)
 {
 	struct batch_table *table = NEW(struct batch_table);
+	AUTO_FREE char *columns = xstrdup("c0");
 
 	(void)argc, (void)argv, (void)message;
 	table->current = current;
 	*out = &table->base;
-	_Static_assert(MAX_BATCH_COLUMNS == 20, "the columns below");
-	return sqlite3_declare_vtab(db,
-				    "CREATE TABLE x(c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, "
-				    "c11, c12, c13, c14, c15, c16, c17, c18, c19)");
+	for (int i = 1; i < MAX_BATCH_COLUMNS; i++)
+		free(EXCHANGE(columns, xasprintf("%s, c%d", columns, i)));
+
+	AUTO_FREE char *sql = xasprintf("CREATE TABLE x(%s)", columns);
+
+	return sqlite3_declare_vtab(db, sql);
 }
 
 static int disconnect_table(sqlite3_vtab *table)

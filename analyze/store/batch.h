@@ -7,7 +7,7 @@
 #include "analyze/store/database.h"
 #include "base/vector.h"
 
-enum { MAX_BATCH_COLUMNS = 20 };
+enum { MAX_BATCH_COLUMNS = 40 };
 
 struct cell {
 	uint32_t type; /* SQLITE_INTEGER, SQLITE_TEXT, SQLITE_BLOB or SQLITE_NULL */
@@ -52,9 +52,19 @@ static inline struct cell text_cell(const char *text)
 	return text && *text ? bytes_cell(SQLITE_TEXT, text, strlen(text)) : null_cell();
 }
 
+/* Adds integers as saturating_sum() does: it passes over NULL, and stops at the largest. */
+static inline void cell_add(struct cell *sum, struct cell more)
+{
+	if (sum->type == SQLITE_NULL)
+		*sum = more;
+	else if (more.type != SQLITE_NULL &&
+		 __builtin_add_overflow(sum->integer, more.integer, &sum->integer))
+		sum->integer = INT64_MAX;
+}
+
 struct batch {
 	size_t nr_columns;
-	uint32_t used_columns; /* a bit for each that is not all NULL */
+	uint64_t used_columns; /* a bit for each that is not all NULL */
 	VECTOR(struct cell) cells;
 	byte_vector bytes;
 };
@@ -65,14 +75,17 @@ static inline void batch_add(struct batch *batch, const struct cell *row, size_t
 	vector_reserve(&batch->cells, nr_columns);
 
 	struct cell *cells = batch->cells.items + batch->cells.len;
-	uint32_t used = 0;
+	uint64_t used = 0;
 
 	batch->nr_columns = nr_columns;
 	batch->cells.len += nr_columns;
 #pragma GCC unroll 8
 	for (size_t i = 0; i < nr_columns; i++) {
-		cells[i] = row[i];
-		used |= (uint32_t)(row[i].type != SQLITE_NULL) << i;
+		/* One wide load of what was just stored in parts would stall the CPU. */
+		cells[i].type = row[i].type;
+		cells[i].size = row[i].size;
+		cells[i].integer = row[i].integer;
+		used |= (uint64_t)(row[i].type != SQLITE_NULL) << i;
 		if (row[i].type == SQLITE_TEXT || row[i].type == SQLITE_BLOB) {
 			cells[i].place = batch->bytes.len;
 			vector_append(&batch->bytes, row[i].bytes, row[i].size);

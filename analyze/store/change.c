@@ -6,6 +6,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "analyze/store/journal.h"
 #include "analyze/store/schema.h"
 
 enum { STEPS_BETWEEN_WRITEBACKS = 1 << 20 }; /* of SQLite's machine: about 2 MB */
@@ -29,8 +30,27 @@ static int check_is_ours(const char *path, struct error *err)
 		path);
 }
 
+/* A follower never ends, so it holds a second kind of lock, which tells others not to wait. */
+static bool has_other_follower(int fd, bool is_follower)
+{
+	struct flock lock = { .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1 };
+
+	if (is_follower)
+		return fcntl(fd, F_OFD_SETLK, &lock) && errno == EAGAIN;
+	return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK && lock.l_len == 1;
+}
+
+bool change_has_follower(const char *path)
+{
+	AUTO_FREE char *target = realpath(path, NULL);
+	AUTO_FREE char *lock_path = xasprintf("%s" LOCK_ENDING, target ?: path);
+	AUTO_CLOSE int fd = open(lock_path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+
+	return target && fd >= 0 && has_other_follower(fd, false);
+}
+
 /* Whoever held the lock has renamed or removed its file, so the name must still lead to it. */
-static int take_lock(struct change *change, struct error *err)
+static int take_lock(struct change *change, bool is_follower, struct error *err)
 {
 	for (;;) {
 		AUTO_CLOSE int fd =
@@ -40,6 +60,11 @@ static int take_lock(struct change *change, struct error *err)
 		if (fd < 0)
 			return fail(err, "cannot create %s: %m; name another database with -d",
 				    change->draft_path);
+		if (has_other_follower(fd, is_follower))
+			return fail(
+				err,
+				"%s already has a follower, which is its only writer; stop that one, or name another database with -d",
+				change->path);
 		if (flock(fd, LOCK_EX | LOCK_NB)) {
 			notice("waiting for another load into %s", change->path);
 			if (TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)))
@@ -71,6 +96,8 @@ static int check_may_replace(const char *path, enum change_kind kind, struct err
 	AUTO(sqlite3_close_v2) sqlite3 *db = database_connect(path, DATABASE_WRITE, err);
 	int64_t recordings;
 
+	if (db && schema_version_of(db, err) > 0)
+		journal_end(db);
 	if (!db || schema_version_of(db, err) < 0 ||
 	    database_number(db, "SELECT count(*) FROM recordings", &recordings, err))
 		return kind == CHANGE_REPLACE_ANY ?
@@ -115,11 +142,15 @@ struct change *change_begin(const char *path, enum change_kind kind, struct erro
 		fail(err, "cannot follow the link %s: %m; name its target with -d", path);
 		return NULL;
 	}
-	change->draft_path = xasprintf("%s.loading", change->path);
-	if (check_is_ours(change->path, err) || take_lock(change, err))
+	change->draft_path = xasprintf("%s" LOCK_ENDING, change->path);
+	if (check_is_ours(change->path, err) || take_lock(change, kind == CHANGE_FOLLOW, err))
 		return NULL;
 
-	if (kind == CHANGE_EDIT || (kind == CHANGE_APPEND && has_contents(change->path)))
+	if (kind == CHANGE_FOLLOW && !has_contents(change->path) &&
+	    (open_draft(change, err) || change_publish(change, err) ||
+	     take_lock(change, true, err)))
+		return NULL;
+	if (kind == CHANGE_EDIT || (kind >= CHANGE_APPEND && has_contents(change->path)))
 		change->db = database_open(change->path, DATABASE_WRITE, err);
 	else if (check_may_replace(change->path, kind, err) || open_draft(change, err))
 		return NULL;
@@ -170,6 +201,7 @@ int change_publish(struct change *change, struct error *err)
 	if (rename(change->draft_path, change->path))
 		return fail_errno(err, "cannot rename %s", change->draft_path);
 	close(TAKE_FD(change->lock_fd));
+	change->is_new = false;
 	return 0;
 }
 
@@ -177,9 +209,8 @@ void change_free(struct change *change)
 {
 	if (!change)
 		return;
-	/* After a full disk SQLite undoes at the next read; until then, a copy is torn. */
 	if (change->db && !change->is_new)
-		database_run(change->db, "PRAGMA schema_version", &(struct error){ 0 });
+		journal_end(change->db);
 	sqlite3_close_v2(change->db);
 	if (change->lock_fd >= 0) {
 		unlink(change->draft_path);

@@ -12,6 +12,7 @@ enum change_kind {
 	CHANGE_REPLACE,
 	CHANGE_REPLACE_ANY, /* also a database of several recordings, or one that we cannot read */
 	CHANGE_APPEND, /* makes the database if there is none */
+	CHANGE_FOLLOW, /* the same, but at once; other changes are then refused */
 	CHANGE_EDIT, /* of a database that exists */
 };
 
@@ -23,8 +24,11 @@ struct change {
 	int lock_fd;
 };
 
-/* Waits for any other change to end. */
+/* Waits for any other change to end, unless that is a follower. */
 struct change *change_begin(const char *path, enum change_kind kind, struct error *err);
+
+/* Whether a follower is running on this database right now. */
+bool change_has_follower(const char *path);
 
 /* Puts a new database in place, and keeps the previous one as DB.old. */
 int change_publish(struct change *change, struct error *err);

@@ -1,8 +1,11 @@
 #include "analyze/store/recording.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
-#include "analyze/embedded.h"
+#include "analyze/store/blocks.h"
+#include "analyze/store/journal.h"
+#include "analyze/store/removal.h"
 
 static int find_free_keys(struct recording *recording, struct error *err)
 {
@@ -11,12 +14,11 @@ static int find_free_keys(struct recording *recording, struct error *err)
 		int64_t *key;
 		const char *table;
 	} runs[] = {
-		{ &next->event, "events" },    { &next->cgroup, "cgroups" },
-		{ &next->binary, "binaries" }, { &next->counter, "counters" },
-		{ &next->sample, "_sample" },  { &next->context, "_context" },
-		{ &next->stack, "_stack" },    { &next->trunk, "_trunk" },
-		{ &next->frame, "_frame" },    { &next->symbol, "_symbol" },
-		{ &next->field, "_field" },
+		{ &next->event, "events" },	{ &next->cgroup, "cgroups" },
+		{ &next->owner, "_owner" },	{ &next->binary, "binaries" },
+		{ &next->counter, "counters" }, { &next->sample, "_sample" },
+		{ &next->context, "_context" }, { &next->task, "_task" },
+		{ &next->field, "_field" },	{ &next->segment, "_segment" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(runs); i++) {
@@ -32,16 +34,37 @@ static int find_free_keys(struct recording *recording, struct error *err)
 		&recording->id, err);
 }
 
-struct recording *recording_begin(sqlite3 *db, struct error *err)
+static int remove_earlier_attempt(struct recording *recording, int64_t id, struct error *err)
+{
+	dictionary_close(recording->dictionary);
+	recording->has_committed_rows = true;
+	if (remove_recording(recording->db, id, err))
+		return -1;
+	return database_run_with(
+		recording->db,
+		"UPDATE sqlite_sequence SET seq = seq - 1 WHERE name = 'recordings' AND seq = :id",
+		BINDINGS(BIND_INT(":id", id)), err);
+}
+
+struct recording *recording_begin(sqlite3 *db, struct carry_over *carried, const struct host *host,
+				  int64_t replaced_id, struct error *err)
 {
 	AUTO(recording_free) struct recording *recording = NEW(struct recording);
 
 	recording->db = db;
+	recording->carried = carried;
+	recording->dictionary = &carried->dictionary;
+	recording->host = host;
+	recording->is_in_transaction = true;
 	recording->diagnostics = NO_DIAGNOSTICS;
-	if (database_run(db, "BEGIN IMMEDIATE", err) || find_free_keys(recording, err))
+	if (journal_begin(db, err) || database_run(db, "BEGIN IMMEDIATE", err) ||
+	    (replaced_id && remove_earlier_attempt(recording, replaced_id, err)) ||
+	    find_free_keys(recording, err) ||
+	    dictionary_begin(recording->dictionary, db, recording->id, err))
 		return NULL;
 	recording->first = recording->next;
-	recording->store = store_new(db, err);
+	recording->blocked_segments = recording->next.segment;
+	recording->store = TAKE(carried->store) ?: store_new(db, err);
 	return recording->store ? TAKE(recording) : NULL;
 }
 
@@ -49,11 +72,41 @@ void recording_free(struct recording *recording)
 {
 	if (!recording)
 		return;
+	if (recording->is_finished)
+		recording->carried->store = TAKE(recording->store);
 	store_free(recording->store);
 	if (!sqlite3_get_autocommit(recording->db))
 		database_roll_back(recording->db);
+	if (!recording->is_finished)
+		dictionary_close(recording->dictionary);
 	diagnostics_clear(&recording->diagnostics);
+	free(recording->id_space);
 	free(recording);
+}
+
+struct cell recording_unix_cell(const struct recording *recording, int64_t time_ns)
+{
+	const struct host *host = recording->host;
+
+	return int_cell_if(recording->has_started && host->reference_unix_ns,
+			   host->reference_unix_ns + recording->start_ns -
+				   host->reference_clock_ns + time_ns);
+}
+
+static bool knows_boot(const struct host *host)
+{
+	return host->by_cgrec && host->boot_id && *host->boot_id;
+}
+
+const char *recording_id_space(struct recording *recording)
+{
+	const struct host *host = recording->host;
+
+	if (!recording->id_space)
+		recording->id_space = knows_boot(host) ? xasprintf("%s/%" PRIu32, host->boot_id,
+								   host->hierarchy) :
+							 xasprintf("%" PRId64, recording->id);
+	return recording->id_space;
 }
 
 static char *digest_text(struct digest digest)
@@ -68,76 +121,139 @@ static void store_diagnostics(struct recording *recording)
 	struct inserter *rows = store_inserter(
 		recording->store, "diagnostics (recording_id, name, count, detail, affects)");
 
+	store_query(recording->store, "DELETE FROM diagnostics WHERE recording_id = :id",
+		    BINDINGS(BIND_INT(":id", recording->id)));
 	diagnostics_for_each(tally, &recording->diagnostics)
 		INSERT(rows, int_cell(recording->id), text_cell(tally->name),
-		       int_cell(tally->count > INT64_MAX ? INT64_MAX : tally->count),
-		       text_cell(tally->detail), text_cell(tally->affects));
+		       int_cell(MIN(tally->count, INT64_MAX)), text_cell(tally->detail),
+		       text_cell(tally->affects));
 }
 
-static void store_runs(struct recording *recording)
+static void store_run_row(struct recording *recording, bool is_open)
 {
 	const struct keys *first = &recording->first, *next = &recording->next;
-	struct inserter *rows = store_inserter(
-		recording->store,
-		"_run (recording_id, first_sample_id, last_sample_id, first_stack_id, last_stack_id, "
-		"first_trunk_id, last_trunk_id, first_frame_id, last_frame_id)");
+	struct inserter *rows =
+		store_replacer(recording->store,
+			       "_run (recording_id, id_space, dictionary_id, is_open, "
+			       "first_sample_id, last_sample_id, first_task_key, last_task_key)");
 
-	INSERT(rows, int_cell(recording->id), int_cell(first->sample), int_cell(next->sample - 1),
-	       int_cell(first->stack), int_cell(next->stack - 1), int_cell(first->trunk),
-	       int_cell(next->trunk - 1), int_cell(first->frame), int_cell(next->frame - 1));
+	INSERT(rows, int_cell(recording->id), text_cell(recording_id_space(recording)),
+	       int_cell(recording->dictionary->id), int_cell(is_open), int_cell(first->sample),
+	       int_cell(next->sample - 1), int_cell(first->task), int_cell(next->task - 1));
 }
 
-static void store_own_row(struct recording *recording, const char *file, const struct host *host,
-			  const char *origin)
+static void store_own_row(struct recording *recording, const char *file)
 {
-	struct inserter *rows = store_inserter(
+	const struct host *host = recording->host;
+	struct inserter *rows = store_replacer(
 		recording->store,
 		"recordings (recording_id, file, hostname, kernel, boot_id, complete, lost_records, "
 		"duration_ns, start_clock_ns, start_unix_ns, arch, cpus, hierarchy, recorder, "
 		"command, fingerprint, origin, per_process)");
+	/* The fingerprint follows once it is known to be new. */
+	AUTO_FREE char *fingerprint = xasprintf("unfinished-%" PRId64, recording->id);
+	AUTO_FREE char *origin = digest_text(recording->origin);
 	bool is_timed = recording->has_started;
 
-	/* The fingerprint follows once it is known to be new. */
 	INSERT(rows, int_cell(recording->id), text_cell(file), text_cell(host->hostname),
 	       text_cell(host->kernel), text_cell(host->boot_id), int_cell(recording->is_complete),
-	       int_cell(recording->lost_records > INT64_MAX ? INT64_MAX : recording->lost_records),
+	       int_cell(MIN(recording->lost_records, INT64_MAX)),
 	       int_cell_if(is_timed, recording->end_ns - recording->start_ns),
-	       int_cell_if(is_timed, recording->start_ns),
-	       int_cell_if(is_timed && host->reference_unix_ns, host->reference_unix_ns +
-									recording->start_ns -
-									host->reference_clock_ns),
+	       int_cell_if(is_timed, recording->start_ns), recording_unix_cell(recording, 0),
 	       text_cell(host->arch), key_cell(host->cpus),
 	       int_cell_if(host->by_cgrec, host->hierarchy), text_cell(host->recorder),
-	       text_cell(host->command), text_cell("pending"), text_cell(origin),
+	       text_cell(host->command), text_cell(fingerprint), text_cell(origin),
 	       int_cell_if(host->by_cgrec, host->per_process));
+}
+
+static int store_rows(struct recording *recording, const char *file, bool is_open,
+		      struct error *err)
+{
+	store_diagnostics(recording);
+	store_run_row(recording, is_open);
+	store_own_row(recording, file);
+	dictionary_store_usage(recording->dictionary, recording->store, recording->id);
+	return store_flush(recording->store, err);
+}
+
+/* Only the recordings of one boot share their owners, and so can be summed together. */
+static int build_blocks(struct recording *recording, struct error *err)
+{
+	if (!knows_boot(recording->host) || recording->blocked_segments == recording->next.segment)
+		return 0;
+	if (blocks_build(recording->db, recording_id_space(recording), err) ||
+	    database_number(recording->db, "SELECT ifnull(max(rowid), 0) + 1 FROM _segment",
+			    &recording->next.segment, err))
+		return -1;
+	recording->blocked_segments = recording->next.segment;
+	return 0;
+}
+
+int recording_store(struct recording *recording, const char *file, struct error *err)
+{
+	return store_rows(recording, file, true, err) ?: build_blocks(recording, err);
+}
+
+int recording_commit(struct recording *recording, struct error *err)
+{
+	if (database_run(recording->db, "COMMIT", err))
+		return -1;
+	recording->is_in_transaction = false;
+	recording->has_committed_rows = true;
+	recording->is_finished = recording->is_last_transaction;
+	return 0;
+}
+
+int recording_find(sqlite3 *db, struct digest origin, const struct digest *fingerprint, int64_t *id,
+		   struct error *err)
+{
+	AUTO_FREE char *origin_text = digest_text(origin);
+	AUTO_FREE char *fingerprint_text = fingerprint ? digest_text(*fingerprint) : NULL;
+
+	return database_number_with(db,
+				    "SELECT recording_id FROM recordings WHERE origin = :origin "
+				    "AND complete AND :fingerprint IN (fingerprint, '')",
+				    BINDINGS(BIND_TEXT(":origin", origin_text),
+					     BIND_TEXT(":fingerprint", fingerprint_text)),
+				    id, err);
+}
+
+int recording_diagnose(sqlite3 *db, int64_t id, const struct diagnostic *diagnostic,
+		       struct error *err)
+{
+	return database_run_with(
+		db,
+		"UPDATE diagnostics SET count = count + :count WHERE recording_id = :id AND name = :name;"
+		"INSERT INTO diagnostics SELECT :id, :name, :count, :detail, :affects WHERE NOT changes()",
+		BINDINGS(BIND_INT(":id", id), BIND_TEXT(":name", diagnostic->name),
+			 BIND_INT(":count", diagnostic->count),
+			 BIND_TEXT(":detail", diagnostic->detail),
+			 BIND_TEXT(":affects", diagnostic->affects)),
+		err);
 }
 
 /*
  * A twin has the same records or, where one of the two is cut short, the same beginning. A twin
  * that has less than the newcomer gives way to it, so that no sample is there twice.
  */
-static int find_twin(struct recording *recording, const char *fingerprint, const char *origin,
-		     int64_t *twin, struct error *err)
+static int find_twin(struct recording *recording, const char *fingerprint, int64_t *twin,
+		     struct error *err)
 {
+	AUTO_FREE char *origin = digest_text(recording->origin);
 	AUTO(sqlite3_finalize)
-	sqlite3_stmt *query = database_prepare(
+	sqlite3_stmt *query = database_prepare_with(
 		recording->db,
-		"SELECT recording_id, NOT complete AND (?4 OR ?5 > (SELECT total(sample_count) "
-		"FROM events AS e WHERE e.recording_id = r.recording_id)) FROM recordings AS r "
-		"WHERE recording_id != ?1 "
-		"AND (fingerprint = ?2 OR origin = ?3 AND NOT (complete AND ?4)) "
-		"ORDER BY fingerprint = ?2 DESC",
+		"SELECT recording_id, NOT complete AND (:complete OR :samples > ("
+		"  SELECT total(sample_count) FROM events AS e WHERE e.recording_id = r.recording_id)) "
+		"FROM recordings AS r WHERE recording_id != :id "
+		"AND (fingerprint = :fingerprint OR origin = :origin AND NOT (complete AND :complete)) "
+		"ORDER BY fingerprint = :fingerprint DESC",
+		BINDINGS(BIND_INT(":id", recording->id), BIND_TEXT(":fingerprint", fingerprint),
+			 BIND_TEXT(":origin", origin),
+			 BIND_INT(":complete", recording->is_complete),
+			 BIND_INT(":samples", recording->nr_samples)),
 		err);
-
-	if (!query)
-		return -1;
-	sqlite3_bind_int64(query, 1, recording->id);
-	sqlite3_bind_text(query, 2, fingerprint, -1, SQLITE_STATIC);
-	sqlite3_bind_text(query, 3, origin, -1, SQLITE_STATIC);
-	sqlite3_bind_int(query, 4, recording->is_complete);
-	sqlite3_bind_int64(query, 5, recording->nr_samples);
-
-	int status = database_step(query, err);
+	int status = query ? database_step(query, err) : -1;
 
 	*twin = status > 0 ? sqlite3_column_int64(query, 0) : 0;
 	if (status <= 0 || !sqlite3_column_int(query, 1))
@@ -145,38 +261,26 @@ static int find_twin(struct recording *recording, const char *fingerprint, const
 	sqlite3_reset(query);
 	notice("recording %" PRId64 " was an incomplete copy of this one, which takes its place",
 	       *twin);
-	return recording_delete(recording->db, EXCHANGE(*twin, 0), err);
+	dictionary_close(recording->dictionary);
+	return remove_recording(recording->db, EXCHANGE(*twin, 0), err);
 }
 
-int recording_commit(struct recording *recording, const char *file, const struct host *host,
-		     int64_t *twin, struct error *err)
+int recording_finish(struct recording *recording, const char *file, int64_t *twin,
+		     struct error *err)
 {
 	AUTO_FREE char *fingerprint = digest_text(recording->fingerprint);
-	AUTO_FREE char *origin = digest_text(recording->origin);
+	sqlite3 *db = recording->db;
 
-	store_diagnostics(recording);
-	store_runs(recording);
-	store_own_row(recording, file, host, origin);
-	if (store_finish(recording->store, err) ||
-	    find_twin(recording, fingerprint, origin, twin, err))
+	if (store_rows(recording, file, false, err) || find_twin(recording, fingerprint, twin, err))
 		return -1;
 	if (*twin)
-		return 0;
-
-	AUTO_FREE char *sql = xasprintf(
-		"UPDATE recordings SET fingerprint = '%s' WHERE recording_id = %" PRId64 "; COMMIT",
-		fingerprint, recording->id);
-
-	return database_run(recording->db, sql, err);
-}
-
-int recording_delete(sqlite3 *db, int64_t id, struct error *err)
-{
-	AUTO_FREE char *doomed = xasprintf(
-		"CREATE TEMP TABLE doomed AS SELECT * FROM _run WHERE recording_id = %" PRId64, id);
-
-	if (database_run(db, doomed, err) ||
-	    database_run(db, embedded_text("schema/drop.sql"), err))
+		return recording->has_committed_rows ? remove_recording(db, recording->id, err) :
+						       database_run(db, "ROLLBACK; BEGIN", err);
+	recording->is_last_transaction = true;
+	if (build_blocks(recording, err))
 		return -1;
-	return database_run(db, "DROP TABLE temp.doomed", err);
+	return database_run_with(
+		db, "UPDATE recordings SET fingerprint = :fingerprint WHERE recording_id = :id",
+		BINDINGS(BIND_INT(":id", recording->id), BIND_TEXT(":fingerprint", fingerprint)),
+		err);
 }

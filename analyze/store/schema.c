@@ -4,29 +4,38 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
+#include "analyze/store/blocks.h"
+#include "analyze/store/embedded.h"
+#include "analyze/store/segment_sums.h"
 #include "base/text.h"
 
 enum { APPLICATION_ID_OFFSET = 68 }; /* in the header of an SQLite file */
 
-static int set_version(sqlite3 *db, int version, struct error *err)
+static int set_version(sqlite3 *db, struct error *err)
 {
 	AUTO_FREE char *sql = xasprintf("PRAGMA application_id = %d; PRAGMA user_version = %d",
-					SCHEMA_APPLICATION_ID, version);
+					SCHEMA_APPLICATION_ID, SCHEMA_VERSION);
 
 	return database_run(db, sql, err);
 }
 
 int schema_create(sqlite3 *db, struct error *err)
 {
-	if (database_run(db, "PRAGMA page_size = 16384; BEGIN", err) ||
-	    database_run(db, embedded_text("schema/tables.sql"), err) ||
-	    database_run(db, embedded_text("schema/views.sql"), err) ||
-	    set_version(db, SCHEMA_VERSION, err))
+	AUTO_FREE char *begin =
+		xasprintf("PRAGMA page_size = %d; PRAGMA auto_vacuum = INCREMENTAL; BEGIN",
+			  DATABASE_PAGE_SIZE);
+
+	if (database_run(db, begin, err))
 		return -1;
-	return database_run(db, "COMMIT", err);
+	for (const struct embedded_file *file = embedded_files; file->path; file++)
+		if ((text_after(file->path, "schema/tables/") ||
+		     text_after(file->path, "schema/views/")) &&
+		    database_run(db, file->text, err))
+			return -1;
+	return set_version(db, err) ?: database_run(db, "COMMIT", err);
 }
 
-static int ours_version(sqlite3 *db, int newest, struct error *err)
+int schema_version_of(sqlite3 *db, struct error *err)
 {
 	int64_t application, version = 0;
 
@@ -38,18 +47,13 @@ static int ours_version(sqlite3 *db, int newest, struct error *err)
 		return fail(
 			err,
 			"not a cganalyze database; if it is a recording, 'cganalyze load' makes one from it");
-	if (version > newest)
+	if (version > SCHEMA_VERSION)
 		return fail(
 			err,
 			"it has format %" PRId64
 			", from a newer cganalyze; this one reads up to %d, so upgrade it or load the recording again",
-			version, newest);
+			version, SCHEMA_VERSION);
 	return version;
-}
-
-int schema_version_of(sqlite3 *db, struct error *err)
-{
-	return ours_version(db, SCHEMA_VERSION, err);
 }
 
 bool schema_marks_file(const char *path)
@@ -61,47 +65,125 @@ bool schema_marks_file(const char *path)
 	       be32toh(mark) == SCHEMA_APPLICATION_ID;
 }
 
-/* Users may have added views of their own, so only those that the new text defines are dropped. */
-static int drop_views(sqlite3 *db, const char *views, struct error *err)
+/* For the tables that a new database has rows in. */
+static int copy_rows(sqlite3 *db, sqlite3 *fresh, const char *table, struct error *err)
 {
-	static const char start[] = "\nCREATE VIEW ";
+	AUTO_FREE char *select = xasprintf("SELECT * FROM %s", table);
+	AUTO(sqlite3_finalize) sqlite3_stmt *rows = database_prepare(fresh, select, err);
+	int status = -1;
 
-	for (const char *at = strstr(views, start); at; at = strstr(at, start)) {
-		at += strlen(start);
+	while (rows && (status = database_step(rows, err)) > 0) {
+		AUTO_FREE char *sql = xasprintf("INSERT INTO %s VALUES (?)", table);
 
-		AUTO_FREE char *sql =
-			xasprintf("DROP VIEW IF EXISTS %.*s", (int)strcspn(at, " "), at);
+		for (int i = 1; i < sqlite3_column_count(rows); i++)
+			free(EXCHANGE(sql, xasprintf("%.*s, ?)", (int)strlen(sql) - 1, sql)));
 
-		if (database_run(db, sql, err))
+		AUTO(sqlite3_finalize) sqlite3_stmt *insert = database_prepare(db, sql, err);
+
+		for (int i = 0; insert && i < sqlite3_column_count(rows); i++)
+			sqlite3_bind_value(insert, i + 1, sqlite3_column_value(rows, i));
+		if (!insert || database_step(insert, err) < 0)
 			return -1;
 	}
-	return 0;
+	return status;
 }
 
-static int migrate(sqlite3 *db, const struct embedded_file *files, int version, struct error *err)
+/* A table of the user's keeps its name, even if this version would have a view of that name. */
+static int add_object(sqlite3 *db, sqlite3 *fresh, sqlite3_stmt *object, struct error *err)
 {
-	const char *views = embedded_find(files, "schema/views.sql");
-	int found = ours_version(db, version, err);
+	const char *type = column_text(object, 0), *name = column_text(object, 1);
+	const char *sql = column_text(object, 2);
+	AUTO(sqlite3_finalize)
+	sqlite3_stmt *present = database_prepare_with(
+		db, "SELECT sql FROM sqlite_schema WHERE name = :name COLLATE NOCASE",
+		BINDINGS(BIND_TEXT(":name", name)), err);
+	int status = present ? database_step(present, err) : -1;
 
-	if (found < 0 || found == version)
-		return found < 0 ? -1 : 0;
-	if (drop_views(db, views, err))
+	if (status > 0 && !text_equal(column_text(present, 0), sql))
+		notice("the database keeps your own '%s', so it lacks cganalyze's %s of that name",
+		       name, type);
+	if (status)
+		return status < 0 ? -1 : 0;
+	if (database_run(db, sql, err))
 		return -1;
-	for (int next = found + 1; next <= version; next++) {
-		AUTO_FREE char *path = xasprintf("schema/migrations/%d.sql", next);
-		const char *step = embedded_find(files, path);
-
-		if (step ? database_run(db, step, err) : fail(err, "%s is missing", path))
-			return fail_within(err, "cannot upgrade to format %d", next);
-	}
-	return database_run(db, views, err) ? -1 : set_version(db, version, err);
+	return text_equal(type, "table") ? copy_rows(db, fresh, name, err) : 0;
 }
 
-int schema_upgrade(sqlite3 *db, const struct embedded_file *files, int version, struct error *err)
+static int add_missing_objects(sqlite3 *db, struct error *err)
+{
+	AUTO(sqlite3_close_v2) sqlite3 *fresh = NULL;
+
+	if (sqlite3_open(":memory:", &fresh) != SQLITE_OK)
+		return fail_sqlite(err, fresh);
+	if (schema_create(fresh, err))
+		return -1;
+
+	AUTO(sqlite3_finalize)
+	sqlite3_stmt *objects = database_prepare(
+		fresh, "SELECT type, name, sql FROM sqlite_schema WHERE name NOT GLOB 'sqlite_*'",
+		err);
+	int status = -1;
+
+	while (objects && (status = database_step(objects, err)) > 0)
+		if (add_object(db, fresh, objects, err))
+			return -1;
+	return status;
+}
+
+static int run_step(sqlite3 *db, int version, const char *step, struct error *err)
+{
+	AUTO_FREE char *path = xasprintf("schema/migrations/%d-%s.sql", version, step);
+
+	return database_run(db, embedded_text(path), err);
+}
+
+/* The user's indexes and triggers went with the tables and views that were made again. */
+static int restore_attachments(sqlite3 *db, struct error *err)
+{
+	AUTO(sqlite3_finalize)
+	sqlite3_stmt *lost = database_prepare(
+		db,
+		"SELECT name, sql FROM temp.attachments "
+		"WHERE name NOT IN (SELECT name FROM main.sqlite_schema) ORDER BY name",
+		err);
+	int status = -1;
+
+	while (lost && (status = database_step(lost, err)) > 0) {
+		if (database_run(db, column_text(lost, 1), err) == 0)
+			continue;
+		if (sqlite3_errcode(db) != SQLITE_ERROR)
+			return -1;
+		notice("your '%s' does not fit the upgraded tables, and is left out (%s): %s",
+		       column_text(lost, 0), err->message, column_text(lost, 1));
+	}
+	return status;
+}
+
+static int migrate(sqlite3 *db, struct error *err)
+{
+	int version = schema_version_of(db, err);
+
+	if (version < 0 || version == SCHEMA_VERSION)
+		return version < 0 ? -1 : 0;
+	/* With legacy_alter_table, the user's views go on naming a table that is renamed. */
+	if (database_run(db,
+			 "PRAGMA legacy_alter_table = ON; CREATE TEMP TABLE attachments AS "
+			 "SELECT name, sql FROM main.sqlite_schema "
+			 "WHERE type IN ('index', 'trigger') AND sql NOT NULL",
+			 err) ||
+	    run_step(db, version, "before", err) || add_missing_objects(db, err) ||
+	    run_step(db, version, "after", err) || segment_sums_redo(db, 0, err) ||
+	    blocks_build_all(db, err) || restore_attachments(db, err) ||
+	    database_run(db, "DROP TABLE temp.attachments; PRAGMA legacy_alter_table = OFF", err))
+		return -1;
+	return set_version(db, err);
+}
+
+int schema_upgrade(sqlite3 *db, struct error *err)
 {
 	if (database_run(db, "BEGIN IMMEDIATE", err))
 		return -1;
-	if (migrate(db, files, version, err) == 0 && database_run(db, "COMMIT", err) == 0)
+	if (migrate(db, err) == 0 && database_run(db, "COMMIT", err) == 0)
 		return 0;
 	database_roll_back(db);
 	return -1;

@@ -3,42 +3,43 @@
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <errno.h>
+#include <string.h>
 
 #include "base/memory.h"
 
 struct debuginfod {
-	struct diagnostics *diagnostics;
-	bool has_failed; /* a server that is down would cost its timeout for every file */
+	char *failure; /* a server that is down would cost its timeout for every file */
 	debuginfod_client *client;
 	__typeof__(debuginfod_find_executable) *find_executable, *find_debuginfo;
 	__typeof__(debuginfod_end) *end;
 };
 
-struct debuginfod *debuginfod_new(struct diagnostics *diagnostics)
+struct debuginfod *debuginfod_new(void)
 {
 	const char *urls = getenv(DEBUGINFOD_URLS_ENV_VAR);
 
-	if (!urls || !urls[strspn(urls, " ")])
-		return NULL;
-
-	struct debuginfod *servers = NEW(struct debuginfod);
-
-	servers->diagnostics = diagnostics;
-	return servers;
+	return urls && urls[strspn(urls, " ")] ? NEW(struct debuginfod) : NULL;
 }
 
 void debuginfod_free(struct debuginfod *servers)
 {
-	if (servers && servers->client)
+	if (!servers)
+		return;
+	if (servers->client)
 		servers->end(servers->client);
+	free(servers->failure);
 	free(servers);
+}
+
+const char *debuginfod_failure(const struct debuginfod *servers)
+{
+	return servers ? servers->failure : NULL;
 }
 
 static void give_up(struct debuginfod *servers, const char *cause, const char *remedy)
 {
-	servers->has_failed = true;
-	diagnose(servers->diagnostics, "debuginfod_failed", AFFECTS_SYMBOLS, 1,
-		 "debuginfod failed (%s) and was asked no more; %s", cause, remedy);
+	servers->failure =
+		xasprintf("debuginfod failed (%s) and was not asked again; %s", cause, remedy);
 }
 
 static void start_client(struct debuginfod *servers)
@@ -46,7 +47,8 @@ static void start_client(struct debuginfod *servers)
 	void *library = dlopen(DEBUGINFOD_SONAME, RTLD_LAZY);
 
 	if (!library) {
-		give_up(servers, dlerror(), "install libdebuginfod1");
+		give_up(servers, dlerror(),
+			"it needs libdebuginfod1, and a cganalyze that plain 'make' has built");
 		return;
 	}
 
@@ -65,9 +67,9 @@ char *debuginfod_fetch(struct debuginfod *servers, enum debuginfod_file which,
 {
 	if (!servers)
 		return NULL;
-	if (!servers->client && !servers->has_failed)
+	if (!servers->client && !servers->failure)
 		start_client(servers);
-	if (servers->has_failed)
+	if (servers->failure)
 		return NULL;
 
 	char *path = NULL;

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "base/diagnostics.h"
 #include "perfdata/format.h"
 
 enum debuginfod_file { DEBUGINFOD_EXECUTABLE, DEBUGINFOD_DEBUGINFO };
@@ -12,9 +11,12 @@ enum debuginfod_file { DEBUGINFOD_EXECUTABLE, DEBUGINFOD_DEBUGINFO };
 struct debuginfod;
 
 /* NULL if there are no servers, which the other functions accept. */
-struct debuginfod *debuginfod_new(struct diagnostics *diagnostics);
+struct debuginfod *debuginfod_new(void);
 void debuginfod_free(struct debuginfod *servers);
 
 /* The path of the download, which the caller checks and frees, or NULL. */
 char *debuginfod_fetch(struct debuginfod *servers, enum debuginfod_file which,
 		       const struct build_id *id);
+
+/* Why the servers are asked no more, and the remedy; or NULL. */
+const char *debuginfod_failure(const struct debuginfod *servers);

@@ -6,7 +6,11 @@
 #include "base/text.h"
 
 #define LIBIBERTY_H /* keeps out its xmemdup() and the like, which clash with ours */
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h> /* where Red Hat's binutils-devel has it */
+#endif
 
 /* Back references let a short symbol stand for gigabytes. Past this size it stays mangled. */
 enum { MAX_NAME_SIZE = 16 << 10 };

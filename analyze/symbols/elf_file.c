@@ -1,43 +1,20 @@
 #include "analyze/symbols/elf_file.h"
 
-#include <fcntl.h>
-#include <linux/magic.h>
 #include <lzma.h>
-#include <sys/auxv.h>
+#include <sys/param.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "base/vector.h"
-#include "buildid/build_id.h"
+#include "elf/build_id.h"
+#include "elf/confined.h"
+#include "elf/vdso.h"
 
 enum {
 	MAX_SECTION_SIZE = 1 << 30, /* of those read whole: symbols, relocations, PLT */
 	MAX_UNPACKED_SIZE = 256 << 20,
 };
-
-/* On these file systems a read may block or reach a device. */
-static bool is_kernel_interface(int fd)
-{
-	struct statfs system;
-
-	return fstatfs(fd, &system) < 0 || system.f_type == PROC_SUPER_MAGIC ||
-	       system.f_type == SYSFS_MAGIC || system.f_type == DEBUGFS_MAGIC ||
-	       system.f_type == TRACEFS_MAGIC;
-}
-
-int open_plain_file(const char *path)
-{
-	AUTO_CLOSE int handle = open(path, O_PATH | O_CLOEXEC);
-	struct stat status;
-	char link[32];
-
-	if (handle < 0 || fstat(handle, &status) < 0 || !S_ISREG(status.st_mode) ||
-	    is_kernel_interface(handle))
-		return -1;
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
-	return open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-}
 
 /*
  * libelf allocates for every section before it looks at one. Only the escape for counts beyond
@@ -69,11 +46,18 @@ static struct elf_file *elf_file_new(const char *path)
 	return file;
 }
 
+static struct file_version version_of(const struct stat *status)
+{
+	return (struct file_version){ status->st_dev, status->st_ino, status->st_size,
+				      timespec_ns(status->st_mtim) };
+}
+
 struct elf_file *elf_file_of_fd(int fd, const char *path)
 {
+	struct stat status;
 	Elf64_Ehdr start;
 
-	if (pread(fd, &start, sizeof(start), 0) != sizeof(start) ||
+	if (fstat(fd, &status) < 0 || pread(fd, &start, sizeof(start), 0) != sizeof(start) ||
 	    memcmp(start.e_ident, ELFMAG, SELFMAG) != 0 || !has_plain_counts(&start, sizeof(start)))
 		return NULL;
 
@@ -83,12 +67,13 @@ struct elf_file *elf_file_of_fd(int fd, const char *path)
 	if (!gelf_getehdr(file->elf, &file->header) || elf_cntl(file->elf, ELF_C_FDDONE) < 0)
 		return NULL;
 	file->build_id = build_id_of_fd(fd);
+	file->version = version_of(&status);
 	return TAKE(file);
 }
 
 struct elf_file *elf_file_open(const char *path)
 {
-	AUTO_CLOSE int fd = open_plain_file(path);
+	AUTO_CLOSE int fd = confined_open_path("%s", path);
 
 	return fd < 0 ? NULL : elf_file_of_fd(fd, path);
 }
@@ -108,15 +93,10 @@ static struct elf_file *elf_file_of_bytes(void *bytes, size_t size, const char *
 
 struct elf_file *elf_file_of_vdso(void)
 {
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel passes it as a number */
-	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	size_t size;
+	const void *image = vdso_image(&size);
 
-	if (!header || header->e_ident[EI_CLASS] != ELFCLASS64)
-		return NULL;
-
-	size_t size = header->e_shoff + header->e_shnum * header->e_shentsize;
-
-	return elf_file_of_bytes(xmemdup(header, size), size, "[vdso]");
+	return image ? elf_file_of_bytes(xmemdup(image, size), size, VDSO_PATH) : NULL;
 }
 
 struct elf_file *elf_file_unpack_symbols(const struct elf_file *file)
@@ -141,6 +121,43 @@ struct elf_file *elf_file_unpack_symbols(const struct elf_file *file)
 	if (result != LZMA_STREAM_END)
 		return NULL;
 	return elf_file_of_bytes(TAKE(bytes.items), bytes.len, file->path);
+}
+
+bool elf_file_has_changed(const struct elf_file *file)
+{
+	struct stat status;
+
+	if (!file || !file->version.inode || stat(file->path, &status) < 0)
+		return false;
+
+	struct file_version now = version_of(&status);
+
+	return now.inode == file->version.inode && memcmp(&now, &file->version, sizeof(now)) != 0;
+}
+
+static bool have_other_bytes(const struct section *a, const struct section *b)
+{
+	const Elf_Data *ours = section_data(a), *theirs = section_data(b);
+
+	return ours && theirs &&
+	       memcmp(ours->d_buf, theirs->d_buf, MIN(ours->d_size, theirs->d_size)) != 0;
+}
+
+bool elf_files_agree(const struct elf_file *a, const struct elf_file *b)
+{
+	static const char *const names[] = { ".text", ".rodata", ".eh_frame" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		struct section ours = section_named(a, names[i]);
+		struct section theirs = section_named(b, names[i]);
+
+		if (ours.handle && theirs.handle &&
+		    (ours.header.sh_addr != theirs.header.sh_addr ||
+		     ours.header.sh_size != theirs.header.sh_size ||
+		     have_other_bytes(&ours, &theirs)))
+			return false;
+	}
+	return true;
 }
 
 void elf_file_free(struct elf_file *file)

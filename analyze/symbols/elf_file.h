@@ -15,11 +15,11 @@ struct elf_file {
 	Elf *elf;
 	GElf_Ehdr header;
 	struct build_id build_id;
+	struct file_version {
+		uint64_t device, inode, size, written_ns;
+	} version; /* all zeros for one that is in memory only */
 	void *bytes; /* of one that is in memory only */
 };
-
-/* A descriptor for reading, or -1 if the path leads to anything but stored data. */
-int open_plain_file(const char *path);
 
 /* All return NULL on failure. */
 struct elf_file *elf_file_open(const char *path);
@@ -28,6 +28,11 @@ struct elf_file *elf_file_of_fd(int fd, const char *path);
 struct elf_file *elf_file_of_vdso(void);
 /* The file's MiniDebugInfo: a compressed ELF file with the symbols that stripping removed. */
 struct elf_file *elf_file_unpack_symbols(const struct elf_file *file);
+
+/* Whether it was written to in place, so that what is mapped of it is another file by now. */
+bool elf_file_has_changed(const struct elf_file *file);
+/* Whether both have the same code at the same addresses, as a program and its debug file do. */
+bool elf_files_agree(const struct elf_file *a, const struct elf_file *b);
 
 void elf_file_free(struct elf_file *file);
 DEFINE_AUTO(struct elf_file *, elf_file_free)

@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-#include "analyze/symbols/lines.h"
 #include "base/file.h"
+#include "base/lines.h"
 #include "base/text.h"
 
 enum { MAX_LIST_SIZE = 1 << 30, IS_CODE = 1 };
@@ -82,7 +82,8 @@ struct kallsyms *kallsyms_read(const char *path, struct error *err)
 	if (list->has_hidden_addresses)
 		fail(err, "%s hides the kernel's addresses, which only root may see", path);
 	else
-		fail(err, "%s is no copy of /proc/kallsyms: no line reads ADDRESS T NAME in ASCII",
+		fail(err,
+		     "%s is not a copy of /proc/kallsyms: no line reads ADDRESS T NAME in ASCII",
 		     path);
 	return NULL;
 }

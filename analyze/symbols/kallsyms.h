@@ -8,6 +8,8 @@
 #include "base/map.h"
 #include "base/memory.h"
 
+#define LIVE_KALLSYMS "/proc/kallsyms"
+
 enum { SMALLEST_PAGE = 4096 };
 
 struct kallsyms {

@@ -1,19 +1,19 @@
 #include "analyze/symbols/local.h"
 
+#include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <linux/fs.h>
-#include <sys/ioctl.h>
-#include <sys/mman.h>
+#include <fnmatch.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <sys/utsname.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/text.h"
-
-enum { STAT_START_TIME_FIELD = 22 };
+#include "elf/confined.h"
+#include "elf/mapped_file.h"
+#include "jit/map_file.h"
+#include "procfs/process.h"
 
 static uint64_t boot_unix_ns(void)
 {
@@ -62,41 +62,21 @@ bool local_is_same_boot(const struct host *host)
 	       text_equal(host->kernel, ours.release) && start_unix_ns(host) > boot_unix_ns();
 }
 
-/* On btrfs and overlayfs, mappings have other numbers than stat() gives. So map it and look. */
-static bool is_mapped_as(int fd, const struct binary_identity *mapped)
+bool is_injected_path(const char *path)
 {
-	void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
-
-	if (page == MAP_FAILED)
-		return false;
-
-	AUTO(fclose) FILE *maps = fopen("/proc/self/maps", "re");
-	AUTO_FREE char *start = xasprintf("%08" PRIxPTR "-", (uintptr_t)page);
-	AUTO_FREE char *numbers = xasprintf(" 00000000 %02x:%02x %" PRIu64 " ", mapped->major,
-					    mapped->minor, mapped->inode);
-	AUTO_FREE char *line = NULL;
-	bool is_equal = false;
-
-	for (size_t size = 0; maps && !is_equal && getline(&line, &size, maps) > 0;)
-		is_equal = text_after(line, start) && strstr(line, numbers);
-	munmap(page, 1);
-	return is_equal;
+	return fnmatch("jitted-[0-9]*-[0-9]*.so", basename(path), 0) == 0;
 }
 
-static bool is_inode(int fd, const struct stat *status, const struct binary_identity *mapped)
+static bool is_inode(int fd, const struct binary_identity *mapped)
 {
-	union {
-		long room; /* what the request declares; file systems write an int */
-		uint32_t number;
-	} generation = { 0 };
+	struct mmap_record mapping = {
+		.major = mapped->major,
+		.minor = mapped->minor,
+		.inode = mapped->inode,
+		.generation = is_injected_path(mapped->path) ? 0 : mapped->generation,
+	};
 
-	if ((status->st_dev != makedev(mapped->major, mapped->minor) ||
-	     status->st_ino != mapped->inode) &&
-	    !is_mapped_as(fd, mapped))
-		return false;
-	/* Mappings older than the recording have no generation, and some file systems tell none. */
-	return !mapped->generation || ioctl(fd, FS_IOC_GETVERSION, &generation) < 0 ||
-	       generation.number == (uint32_t)mapped->generation;
+	return mapped_file_has_device_and_inode(&mapping, fd);
 }
 
 /* The change time cannot be forged, but also moves when perf links the file into its cache. */
@@ -108,50 +88,90 @@ static bool is_unchanged_since(const struct stat *status, uint64_t unix_ns)
 enum local_file local_compare_file(const struct host *host, const struct binary_identity *mapped,
 				   int fd)
 {
+	uint64_t mapped_by_ns =
+		is_injected_path(mapped->path) ? end_unix_ns(host) + 1 : start_unix_ns(host);
 	struct stat status;
 
 	if (!mapped->inode || !is_same_host(host) || fstat(fd, &status) < 0 ||
-	    !is_unchanged_since(&status, start_unix_ns(host)))
+	    !is_unchanged_since(&status, mapped_by_ns))
 		return LOCAL_UNKNOWN;
-	if (is_inode(fd, &status, mapped))
+	if (is_inode(fd, mapped))
 		return LOCAL_SAME;
 	/* Devices are numbered anew at each boot, and a file may be a link to the mapped one. */
 	return local_is_same_boot(host) && status.st_ino != mapped->inode ? LOCAL_OTHER :
 									    LOCAL_UNKNOWN;
 }
 
-/* When the process that has this pid now was started, and by whom; false if there is none. */
-static bool find_process(uint32_t pid, uint64_t *started_unix_ns, uid_t *owner)
+/* When the recorded process was started, or 0 if it is gone. */
+static uint64_t start_of_living(const struct host *host, uint32_t pid)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%u/stat", pid);
-	AUTO_FREE char *fields = file_read(AT_FDCWD, path, MAX_KERNEL_FILE, NULL);
-	const char *field = fields ? strrchr(fields, ')') : NULL;
-	struct stat status;
+	struct procfs_thread thread;
 
-	for (int number = 2; field && number < STAT_START_TIME_FIELD; number++)
-		field = strchr(field + 1, ' ');
-	if (!field || stat(path, &status) < 0)
-		return false;
-	*started_unix_ns =
-		boot_unix_ns() + strtoull(field, NULL, 10) * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
-	*owner = status.st_uid;
-	return true;
+	if (!local_is_same_boot(host) || !procfs_read_thread(pid, pid, &thread))
+		return 0;
+
+	uint64_t started_ns = boot_unix_ns() + thread.start_ns;
+
+	return started_ns < end_unix_ns(host) && procfs_live_thread(pid) ? started_ns : 0;
 }
 
-bool local_is_jit_map_of(const struct host *host, uint32_t pid, int fd)
+static int open_in_root_of(uint32_t pid, const char *path)
 {
-	struct stat status;
-	uint64_t started;
-	uid_t owner;
+	AUTO_CLOSE int root_fd = confined_root_of(procfs_live_thread(pid));
 
-	if (!local_is_same_boot(host) || fstat(fd, &status) < 0)
-		return false;
+	return root_fd < 0 ? -1 : confined_open(root_fd, path);
+}
 
-	uint64_t written = timespec_ns(status.st_mtim);
-	bool is_ours = status.st_uid == 0 || status.st_uid == geteuid(); /* anyone can write /tmp */
+int local_open_jit_dump(const struct host *host, uint32_t pid, const struct binary_identity *mapped)
+{
+	AUTO_CLOSE int fd = start_of_living(host, pid) ? open_in_root_of(pid, mapped->path) : -1;
 
-	/* File times lag by a tick, and start times are rounded. */
-	if (find_process(pid, &started, &owner) && started < end_unix_ns(host))
-		return (is_ours || status.st_uid == owner) && written + NSEC_PER_SEC > started;
-	return is_ours && written > boot_unix_ns() && written <= end_unix_ns(host);
+	if (fd < 0 && is_same_host(host))
+		fd = confined_open_path("%s", mapped->path);
+	return fd >= 0 && is_inode(fd, mapped) ? TAKE_FD(fd) : -1;
+}
+
+/* After an exec, the map is that of another program, whose code lies elsewhere. */
+static bool has_code_at(uint32_t pid, uint64_t address)
+{
+	SCOPED(procfs_maps_close)
+	struct procfs_maps maps = procfs_maps_open(procfs_live_thread(pid));
+
+	for (struct mmap_record mapping; procfs_maps_next(&maps, &mapping);)
+		if (address - mapping.start < mapping.len)
+			return true;
+	return !maps.file;
+}
+
+struct local_map local_find_jit_map(const struct host *host, uint32_t pid, uint64_t address,
+				    bool must_live)
+{
+	const struct local_map none = { .fd = -1 };
+	uint64_t started_ns = start_of_living(host, pid);
+	struct procfs_credentials process = { pid, geteuid() };
+	struct stat file;
+
+	if (started_ns ? !procfs_read_credentials(pid, &process) :
+			 must_live || !local_is_same_boot(host))
+		return none;
+
+	AUTO_FREE char *path = xasprintf("/tmp/perf-%d.map", process.inner_pid);
+	AUTO_CLOSE int fd = started_ns ? open_in_root_of(pid, path) : -1;
+
+	/* Another user's root is closed to us. */
+	if (fd < 0 && (!started_ns || (errno == EACCES && process.inner_pid == (pid_t)pid)))
+		fd = confined_open_path("%s", path);
+	/* Anyone can write to /tmp. */
+	if (fd < 0 || fstat(fd, &file) < 0 || (file.st_uid && file.st_uid != process.file_uid))
+		return none;
+
+	uint64_t written_ns = timespec_ns(file.st_mtim);
+	bool is_late = written_ns > end_unix_ns(host);
+
+	if (started_ns ? !jit_map_is_since(&file, started_ns) :
+			 is_late || written_ns <= boot_unix_ns())
+		return none;
+	if (is_late && !has_code_at(pid, address))
+		return none;
+	return (struct local_map){ TAKE_FD(fd), TAKE(path), is_late };
 }

@@ -3,46 +3,13 @@
 #include <stdbool.h>
 
 #include "base/memory.h"
+#include "base/radix.h"
 
-enum {
-	DIGIT_BITS = 11,
-	DIGITS = 1 << DIGIT_BITS,
-	MAX_NESTED = 8, /* assembly has entry points within functions, but never many */
-};
-
-static void sort_by_digit(const struct range *from, struct range *to, size_t count, int shift)
-{
-	size_t next[DIGITS] = { 0 }, before = 0;
-
-	for (size_t i = 0; i < count; i++)
-		next[(from[i].start >> shift) % DIGITS]++;
-	for (size_t digit = 0; digit < DIGITS; digit++)
-		before += EXCHANGE(next[digit], before);
-	for (size_t i = 0; i < count; i++)
-		to[next[(from[i].start >> shift) % DIGITS]++] = from[i];
-}
+enum { MAX_NESTED = 8 }; /* assembly has entry points within functions, but never many */
 
 void ranges_sort(range_vector *ranges)
 {
-	uint64_t varying = 0;
-	bool sorted = true;
-
-	for (size_t i = 1; i < ranges->len; i++) {
-		varying |= ranges->items[i].start ^ ranges->items[0].start;
-		sorted &= ranges->items[i].start >= ranges->items[i - 1].start;
-	}
-	if (sorted)
-		return;
-
-	AUTO_FREE struct range *spare = xreallocarray(NULL, ranges->len, sizeof(*spare));
-
-	for (int shift = 0; shift < 64; shift += DIGIT_BITS) {
-		if ((varying >> shift) % DIGITS == 0)
-			continue;
-		sort_by_digit(ranges->items, spare, ranges->len, shift);
-		spare = EXCHANGE(ranges->items, spare);
-	}
-	ranges->cap = ranges->len;
+	vector_sort_by_start(ranges);
 }
 
 /* How many start at or before an address. A branch here would be mispredicted half the time. */

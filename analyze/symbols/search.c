@@ -3,15 +3,18 @@
 #include <elfutils/libdwelf.h>
 #include <zlib.h>
 
-#include "buildid/build_id.h"
-#include "buildid/cache.h"
+#include "elf/build_id.h"
+#include "elf/cache.h"
+#include "elf/confined.h"
+#include "elf/mapped_file.h"
 
-#define DEBUG_DIR "/usr/lib/debug"
 #define MAX_CHECKSUMMED_SIZE (4ULL << 30)
 
 struct quest {
 	const struct search *search;
 	const struct build_id *id;
+	uint64_t fingerprint; /* or 0 */
+	const struct elf_file *code; /* that a debug file must agree with, or NULL */
 	bool needs_symbols; /* a stripped twin will not do */
 	const uint32_t *checksum; /* from a debug link, for a file without a build id */
 	struct elf_file *found;
@@ -37,8 +40,14 @@ static bool is_wanted(const struct quest *quest, const struct elf_file *file, in
 	if (quest->needs_symbols && !section_of_type(file, SHT_SYMTAB).handle &&
 	    !section_named(file, ".debug_str").handle)
 		return false;
+	if (quest->code && !elf_files_agree(quest->code, file))
+		return false;
+	if (is_linkers(quest->id) && !build_id_equal(&file->build_id, quest->id))
+		return false;
+	if (quest->fingerprint && fingerprint_of(fd, file->version.size) != quest->fingerprint)
+		return false;
 	if (is_linkers(quest->id))
-		return build_id_equal(&file->build_id, quest->id);
+		return true;
 	if (quest->checksum)
 		return has_checksum(file, *quest->checksum);
 	return quest->id->size && build_id_matches_fd(quest->id, fd);
@@ -46,7 +55,7 @@ static bool is_wanted(const struct quest *quest, const struct elf_file *file, in
 
 static void try_file(struct quest *quest, const char *path)
 {
-	AUTO_CLOSE int fd = quest->found ? -1 : open_plain_file(path);
+	AUTO_CLOSE int fd = quest->found ? -1 : confined_open_path("%s", path);
 	AUTO(elf_file_free) struct elf_file *file = fd < 0 ? NULL : elf_file_of_fd(fd, path);
 
 	if (file && is_wanted(quest, file, fd))
@@ -93,31 +102,55 @@ static void try_symfs(struct quest *quest, const char *name, const char *cached_
 	try_file(quest, cached);
 }
 
-/* The kernel adds this to the path of a file that was removed or replaced while mapped. */
 static char *without_deleted(const char *path)
 {
-	static const char suffix[] = " (deleted)";
-	size_t len = strlen(path), cut = strlen(suffix);
-
-	return xstrndup(path, len > cut && strcmp(path + len - cut, suffix) == 0 ? len - cut : len);
+	return xstrndup(path, mapped_path_len(path));
 }
 
-struct elf_file *search_code(const struct search *search, const struct build_id *id,
-			     const char *path)
+/* Under --symfs too, since that may be another machine's cache. */
+static void try_kept(struct quest *quest, const char *name, uint64_t fingerprint)
 {
-	struct quest quest = { .search = search, .id = id };
+	const struct search *search = quest->search;
+	AUTO_FREE char *entry = kept_entry(quest->id, fingerprint);
+	AUTO_FREE char *own = xasprintf("%s/%s/%s", search->cache, entry, name);
+	AUTO_FREE char *given =
+		search->symfs ? xasprintf("%s/%s/%s", search->symfs, entry, name) : NULL;
+
+	try_file(quest, own);
+	if (given)
+		try_file(quest, given);
+}
+
+struct elf_file *search_code(const struct search *search, const struct wanted_file *wanted)
+{
+	const char *path = wanted->path;
+	struct quest quest = { search, &wanted->id, .fingerprint = wanted->fingerprint };
 	const char *cached_name = path[0] == '[' && strstr(path, "vdso") ? CACHED_VDSO : CACHED_ELF;
 	AUTO_FREE char *original = without_deleted(path);
 
-	/* The original goes first: its debug link is relative to it, and users know its name. */
+	/* The copy goes first, unless nobody will write to the original while we read it. */
+	if (is_packaged_path(original))
+		try_roots(&quest, "%s", original);
+	if (wanted->fingerprint)
+		try_kept(&quest, CACHED_ELF, wanted->fingerprint);
 	try_roots(&quest, "%s", original);
 	try_cache(&quest, cached_name);
 	try_cache(&quest, NULL);
 	try_symfs(&quest, basename(original), cached_name);
+	/* What the user hands us may be the same build with its symbols, or without them. */
+	quest.fingerprint = 0;
+	if (wanted->fingerprint && search->symfs && *search->symfs && !quest.found) {
+		AUTO_FREE char *copy = xasprintf("%s%s", search->symfs, original);
+		AUTO_FREE char *loose = xasprintf("%s/%s", search->symfs, basename(original));
+
+		try_file(&quest, copy);
+		try_file(&quest, loose);
+	}
 	return quest.found;
 }
 
-static void try_debug_link(struct quest *quest, const char *path, const struct elf_file *code)
+static void try_debug_link(struct quest *quest, const char *path, uint64_t fingerprint,
+			   const struct elf_file *code)
 {
 	uint32_t checksum;
 	const char *name = code ? dwelf_elf_gnu_debuglink(code->elf, &checksum) : NULL;
@@ -129,28 +162,38 @@ static void try_debug_link(struct quest *quest, const char *path, const struct e
 	try_roots(quest, "%.*s%s", folder_len, path, name);
 	try_roots(quest, "%.*s.debug/%s", folder_len, path, name);
 	try_roots(quest, DEBUG_DIR "%.*s%s", folder_len, path, name);
+	if (fingerprint)
+		try_kept(quest, CACHED_DEBUG, fingerprint);
 	try_symfs(quest, name, CACHED_DEBUG);
 	quest->checksum = NULL;
 }
 
-struct elf_file *search_debug(const struct search *search, const struct build_id *id,
-			      const char *path, const struct elf_file *code)
+struct elf_file *search_debug(const struct search *search, const struct wanted_file *wanted,
+			      const struct elf_file *code)
 {
-	struct quest quest = { .search = search, .id = id, .needs_symbols = true };
-	AUTO_FREE char *original = without_deleted(path);
+	const struct build_id *id = &wanted->id;
+	struct quest quest = { search, id, .code = code, .needs_symbols = true };
+	AUTO_FREE char *original = without_deleted(wanted->path);
 
+	/* What belongs to this very file goes before what is filed under its build id. */
+	try_debug_link(&quest, original, wanted->fingerprint, code);
+	if (wanted->fingerprint)
+		try_kept(&quest, CACHED_DEBUG, wanted->fingerprint);
 	if (is_linkers(id)) {
+		/* Without the code to compare with, a copy may be another program with that id. */
+		bool may_use_copy = code || !wanted->fingerprint;
 		struct build_id_text text = build_id_text(id);
 		AUTO_FREE char *loose_name = xasprintf("%s.debug", basename(original));
 
 		try_roots(&quest, DEBUG_DIR "/.build-id/%.2s/%s.debug", text.hex, text.hex + 2);
-		try_cache(&quest, CACHED_DEBUG);
+		if (may_use_copy)
+			try_cache(&quest, CACHED_DEBUG);
 		try_roots(&quest, DEBUG_DIR "%s.debug", original);
 		try_roots(&quest, DEBUG_DIR "%s", original);
 		try_symfs(&quest, loose_name, CACHED_DEBUG);
-	}
-	try_debug_link(&quest, original, code);
-	if (is_linkers(id)) { /* another copy of the file itself may not have been stripped */
+		if (!may_use_copy)
+			return quest.found;
+		/* Another copy of the file itself may not have been stripped. */
 		try_symfs(&quest, basename(original), CACHED_ELF);
 		try_cache(&quest, CACHED_ELF);
 		try_roots(&quest, "%s", original);
@@ -174,9 +217,10 @@ struct elf_file *search_vmlinux(const struct search *search, const struct build_
 	return quest.found;
 }
 
-struct elf_file *search_servers(const struct search *search, const struct build_id *id,
+struct elf_file *search_servers(const struct search *search, const struct wanted_file *wanted,
 				enum debuginfod_file which)
 {
+	const struct build_id *id = &wanted->id;
 	struct quest quest = { .search = search, .id = id };
 	AUTO_FREE char *path = is_linkers(id) ? debuginfod_fetch(search->servers, which, id) : NULL;
 

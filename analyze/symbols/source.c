@@ -2,50 +2,70 @@
 
 #include <dwarf.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 
 #include "analyze/symbols/ranges.h"
+#include "base/memory.h"
+
+#define MISSING_SPLIT_DWARF                                                                     \
+	"its split DWARF was not found; put its .dwo files beside it or where it was built (a " \
+	".dwp file needs elfutils 0.191)"
 
 enum { MAX_NESTING = 128 };
 
 struct unit {
-	Dwarf_Die die;
-	bool is_indexed;
+	Dwarf_Die die; /* of split DWARF, the skeleton: it has the lines, but no functions */
+	bool is_indexed, is_whole;
 	range_vector functions;
 };
 
 struct source {
 	Dwarf *dwarf;
+	const char *path, *flaw;
 	VECTOR(struct unit) units;
 	range_vector unit_ranges; /* tagged with an index into `units` */
 };
 
-static void add_ranges(range_vector *ranges, Dwarf_Die *die, uint32_t tag)
+static bool add_ranges(range_vector *ranges, Dwarf_Die *die, uint32_t tag)
 {
 	Dwarf_Addr base, start, end;
+	ptrdiff_t next = 0;
 
-	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
+	while ((next = dwarf_ranges(die, next, &base, &start, &end)) > 0)
 		if (start > 1) /* where linkers put the code that they dropped */
 			vector_add(ranges, (struct range){ start, range_size(start, end), tag,
 							   .entry = die->addr });
+	return next == 0;
 }
 
 /* .debug_aranges would be quicker, but clang writes none, and programs mix compilers. */
-struct source *source_new(Dwarf *dwarf)
+struct source *source_new(Dwarf *dwarf, const char *path)
 {
 	struct source *source = NEW(struct source);
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 	uint8_t type;
+	int status;
 
 	source->dwarf = dwarf;
-	while (dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL) == 0) {
-		if (type != DW_UT_compile && type != DW_UT_skeleton)
+	source->path = path;
+	while ((status = dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL)) == 0) {
+		if (type == DW_UT_type || type == DW_UT_partial)
 			continue;
-		add_ranges(&source->unit_ranges, &die, source->units.len);
+		if (!die.addr || dwarf_tag(&die) == DW_TAG_invalid ||
+		    !add_ranges(&source->unit_ranges, &die, source->units.len))
+			source->flaw = UNREADABLE_DWARF;
 		vector_add(&source->units, (struct unit){ .die = die });
 	}
+	if (status < 0 || !source->units.len)
+		source->flaw = UNREADABLE_DWARF;
 	ranges_sort(&source->unit_ranges);
 	return source;
+}
+
+const char *source_flaw(const struct source *source)
+{
+	return source->flaw;
 }
 
 void source_free(struct source *source)
@@ -59,61 +79,112 @@ void source_free(struct source *source)
 	free(source);
 }
 
-#define children_for_each(child, parent)                                  \
-	for (int no_##child = dwarf_child(parent, &(child)); !no_##child; \
-	     no_##child = dwarf_siblingof(&(child), &(child)))
-
 /* Functions also lie in namespaces, in classes, and (lambdas) in other functions. */
-static void index_functions(range_vector *functions, Dwarf_Die *parent, int depth)
+static bool index_functions(range_vector *functions, Dwarf_Die *parent, int depth)
 {
 	Dwarf_Die child;
+	int status;
 
-	children_for_each(child, parent) {
+	for (status = dwarf_child(parent, &child); !status;
+	     status = dwarf_siblingof(&child, &child)) {
 		int tag = dwarf_tag(&child);
 
-		if (tag == DW_TAG_subprogram)
-			add_ranges(functions, &child, 0);
-		if (tag != DW_TAG_inlined_subroutine && depth < MAX_NESTING)
-			index_functions(functions, &child, depth + 1);
+		if (tag == DW_TAG_subprogram && !add_ranges(functions, &child, 0))
+			return false;
+		if (tag != DW_TAG_inlined_subroutine && depth < MAX_NESTING &&
+		    !index_functions(functions, &child, depth + 1))
+			return false;
 	}
+	return status > 0;
 }
 
-/* Moves from a scope to the block or inlined call within it that holds the address. */
-static bool enter_scope(Dwarf_Die *scope, uint64_t address)
+static bool is_special_file(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && (!S_ISREG(status.st_mode) || !status.st_size);
+}
+
+/* libdw opens the .dwo file that a unit names, and would wait for ever on a FIFO. */
+static bool names_special_file(const struct source *source, Dwarf_Die *skeleton)
+{
+	Dwarf_Attribute value;
+	const char *name =
+		dwarf_formstring(dwarf_attr(skeleton, DW_AT_dwo_name, &value)) ?:
+			dwarf_formstring(dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &value));
+	const char *built_in = dwarf_formstring(dwarf_attr(skeleton, DW_AT_comp_dir, &value)) ?: "";
+	AUTO_FREE char *real = realpath(source->path, NULL);
+
+	if (!name || !real)
+		return name;
+	*strrchr(real, '/') = '\0';
+
+	AUTO_FREE char *beside = xasprintf("%s/%s", real, name);
+	AUTO_FREE char *as_built =
+		xasprintf("%s/%s/%s", *built_in == '/' ? "" : real, built_in, name);
+
+	return is_special_file(name) || is_special_file(beside) || is_special_file(as_built);
+}
+
+static void index_unit(struct source *source, struct unit *unit)
+{
+	Dwarf_Die functions = unit->die;
+	Dwarf_Lines *lines;
+	size_t nr_lines;
+	uint8_t type = 0;
+
+	dwarf_cu_info(unit->die.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL);
+	if (type == DW_UT_skeleton &&
+	    (names_special_file(source, &unit->die) ||
+	     dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &functions, NULL, NULL, NULL) < 0 ||
+	     !functions.addr)) {
+		source->flaw = MISSING_SPLIT_DWARF;
+		return;
+	}
+	unit->is_whole = dwarf_getsrclines(&unit->die, &lines, &nr_lines) == 0 &&
+			 index_functions(&unit->functions, &functions, 0);
+	if (!unit->is_whole)
+		source->flaw = UNREADABLE_DWARF;
+	ranges_sort(&unit->functions);
+}
+
+/* Moves to the block or inlined call within a scope that holds the address. 1 if there is none. */
+static int enter_scope(Dwarf_Die *scope, uint64_t address)
 {
 	Dwarf_Die child;
+	int status;
 
-	children_for_each(child, scope) {
+	for (status = dwarf_child(scope, &child); !status;
+	     status = dwarf_siblingof(&child, &child)) {
 		int tag = dwarf_tag(&child);
+		bool is_scope = tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block;
+		int holds = is_scope ? dwarf_haspc(&child, address) : 0;
 
-		if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
-		    dwarf_haspc(&child, address) > 0) {
+		if (holds) {
 			*scope = child;
-			return true;
+			return holds < 0 ? -1 : 0;
 		}
 	}
-	return false;
+	return status;
 }
 
-/* Fills `calls` with the inlined calls around an address, outermost first. */
-static size_t find_calls(struct source *source, struct unit *unit, uint64_t address,
-			 Dwarf_Die calls[MAX_NESTING])
+/* Fills `calls` with the inlined calls around an address, outermost first. -1 if it cannot. */
+static ssize_t find_calls(struct source *source, struct unit *unit, uint64_t address,
+			  Dwarf_Die calls[MAX_NESTING])
 {
-	if (!EXCHANGE(unit->is_indexed, true)) {
-		index_functions(&unit->functions, &unit->die, 0);
-		ranges_sort(&unit->functions);
-	}
-
 	const struct range *function = ranges_find(&unit->functions, address);
-	size_t count = 0;
+	ssize_t count = 0;
 	Dwarf_Die scope;
+	int status = 0;
 
-	if (!function || !dwarf_die_addr_die(source->dwarf, function->entry, &scope))
+	if (!function)
 		return 0;
-	while (count < MAX_NESTING && enter_scope(&scope, address))
+	if (!dwarf_die_addr_die(source->dwarf, function->entry, &scope))
+		return -1;
+	while (count < MAX_NESTING && (status = enter_scope(&scope, address)) == 0)
 		if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
 			calls[count++] = scope;
-	return count;
+	return status > 0 ? count : -1;
 }
 
 static const char *function_called(Dwarf_Die *call)
@@ -160,14 +231,25 @@ size_t source_frames(struct source *source, uint64_t address, struct source_fram
 
 	struct unit *unit = &source->units.items[range->tag];
 	Dwarf_Die calls[MAX_NESTING];
-	size_t depth = find_calls(source, unit, address, calls);
-	size_t count = MIN(depth, max - 1);
+
+	if (!EXCHANGE(unit->is_indexed, true))
+		index_unit(source, unit);
+	/* A line may be an inlined function's, so it says nothing without the calls around it. */
+	if (!unit->is_whole)
+		return 0;
+
+	ssize_t found = find_calls(source, unit, address, calls);
+	size_t depth = MAX(found, 0), count = MIN(depth, max - 1);
+	bool is_readable = found >= 0;
 
 	/* If there is no room for all, the innermost are left out. */
 	frames[0] = count < depth ? call_site(unit, &calls[count]) : line_at(unit, address);
 	for (size_t i = 0; i < count; i++) {
 		frames[i].function = function_called(&calls[count - 1 - i]);
 		frames[i + 1] = call_site(unit, &calls[count - 1 - i]);
+		is_readable &= frames[i].function != NULL;
 	}
-	return count + 1;
+	if (!is_readable)
+		source->flaw = UNREADABLE_DWARF;
+	return is_readable ? count + 1 : 0;
 }

@@ -2,54 +2,29 @@
  * Names for the addresses of one recording.
  *
  * Ingest describes each source of code as a `binary`, and turns addresses into offsets in one.
- * This module finds a file that is proven to be that binary, and opens it only when asked for a
- * name. Ingest asks after the last record, once per distinct place, so what arrives late (build
- * ids in a pipe, JIT maps) still counts. Only inlines and unwinding are needed on the way.
+ * Each kind of code has a provider (elf_code, kernel_code, jit_code), which finds names that are
+ * proven to be that binary's. No file is opened before a name is asked for. Later records can add
+ * or disprove a name, so the answer that counts is the one given after the last record.
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
+#include "analyze/symbols/files.h"
+#include "analyze/symbols/identity.h"
+#include "analyze/symbols/jit_code.h"
 #include "base/diagnostics.h"
-#include "base/memory.h"
-#include "perfdata/format.h"
 #include "perfdata/host.h"
-
-struct symbols_options {
-	const char *symfs, *kallsyms; /* or NULL */
-	const char *kcore_dir; /* of a recording that is a directory, or NULL */
-};
-
-/* The kind also says what an offset is. */
-enum binary_kind {
-	BINARY_FILE, /* in the file */
-	BINARY_VDSO, /* from the start of the mapping */
-	BINARY_JIT, /* anonymous memory of `pid`: the address itself */
-	BINARY_KERNEL, /* from `address`, where `anchor` lay at run time (0 if that was hidden) */
-	BINARY_MODULE, /* from `address`, the start of its mapping */
-	BINARY_KSYMBOL, /* one function that the kernel made, called `path`: from its start */
-};
-
-/* What the recording says about a binary. Members that do not apply are zero. */
-struct binary_identity {
-	enum binary_kind kind;
-	const char *path; /* KERNEL_MAP_NAME for the kernel; as mapped (//anon, ...) for JIT */
-	struct build_id build_id; /* from the mapping itself */
-	uint32_t major, minor;
-	uint64_t inode, generation;
-	uint32_t pid;
-	const char *anchor; /* _text or _stext */
-	uint64_t address;
-	bool is_32bit; /* for the vdso: it is mapped below 4 GiB */
-};
+#include "perfdata/note.h"
+#include "perfdata/sideband.h"
+#include "unwind/walk.h"
 
 struct symbols;
-struct binary;
 
-/* Both `host` and `diagnostics` outlive the result. A pipe fills `host` in as it goes. */
-struct symbols *symbols_new(const struct symbols_options *options, const struct host *host,
-			    struct diagnostics *diagnostics, struct error *err);
+/*
+ * `files`, `host` and `diagnostics` outlive the result. A pipe fills `host` in as it goes.
+ * `kcore_dir` is that of a recording that is a directory, or NULL.
+ */
+struct symbols *symbols_new(struct symbol_files *files, const struct host *host,
+			    const char *kcore_dir, struct diagnostics *diagnostics);
 void symbols_free(struct symbols *symbols);
 DEFINE_AUTO(struct symbols *, symbols_free)
 
@@ -59,27 +34,29 @@ DEFINE_AUTO(struct symbols *, symbols_free)
  */
 struct binary *symbols_binary(struct symbols *symbols, const struct binary_identity *identity);
 
-/* An entry of perf's build-id table (inode 0), or a NOTE_BUILD_ID. */
-void symbols_add_build_id(struct symbols *symbols, const struct binary_identity *identity);
+/* An entry of perf's build-id table. */
+void symbols_add_build_id(struct symbols *symbols, const char *path, const struct build_id *id);
+/* NOTE_BUILD_ID, NOTE_FILE, NOTE_MAPPINGS, NOTE_JIT_MAP or NOTE_JIT_CODE, as soon as it is read. */
+int symbols_add_note(struct symbols *symbols, const struct note *note, struct error *cause);
 
-/* Lines of a process's perf-PID.map, from a NOTE_JIT_MAP. */
-void symbols_add_jit_map(struct symbols *symbols, uint32_t pid, const char *lines);
+/* Whether the recorder notes what is behind each mapping. */
+bool symbols_notes_mappings(const struct symbols *symbols);
+/* NULL if it does not. `key` is from symbols_mapping_key(). */
+struct noted_mapping *symbols_noted_mapping(struct symbols *symbols, uint64_t key);
+uint64_t symbols_mapping_key(struct symbols *symbols, const struct mmap_record *mmap,
+			     uint64_t time_ns);
+/* The binary of a NOTE_FILE, or NULL. */
+struct binary *symbols_noted_file(struct symbols *symbols, uint64_t number);
 
-struct place {
-	struct binary *binary; /* NULL if nothing is mapped there; the offset is then the address */
-	uint64_t offset;
-};
+struct jit_code *symbols_jit_code(struct symbols *symbols);
 
 /*
- * The demangled function at a place, or NULL. Texts live as long as `symbols`. For a return
- * address, the caller passes the offset less one.
+ * For a place in a binary: its function's name, demangled, or NULL. Texts live as long as
+ * `symbols`. For a return address, the caller passes the offset less one.
  */
 const char *symbols_name(struct symbols *symbols, struct place place);
-
-struct source_frame {
-	const char *function, *file; /* or NULL */
-	unsigned int line; /* or 0 */
-};
+/* For a place without a name: the offset at which its function begins, if the file says so. */
+bool symbols_function_start(struct symbols *symbols, struct place place, uint64_t *start);
 
 /*
  * The functions inlined at a place, innermost first, then the file and line in the real function,
@@ -91,28 +68,26 @@ size_t symbols_source(struct symbols *symbols, struct place place, struct source
 /* False if a later record disproved the file that those answers came from. Accepts NULL. */
 bool symbols_source_stands(struct symbols *symbols, struct binary *binary);
 
-/* For the table `binaries`, once all names have been asked for. */
+/* Whether its file is known for certain, so that no later record changes its names. */
+bool symbols_is_settled(struct symbols *symbols, struct binary *binary);
+
+/* False if all answers about it so far are still right. */
+bool symbols_may_have_changed(struct symbols *symbols, struct binary *binary);
+
+/* For the table `binaries`. Several binaries may have equal summaries. */
 struct binary_summary {
 	const char *dso, *kind;
 	const char *build_id, *symbol_file, *remedy; /* or NULL */
+	const char *runtime; /* that made the code, or NULL */
 };
 
 struct binary_summary symbols_summary(struct symbols *symbols, struct binary *binary);
 
-/* What a --call-graph dwarf sample holds of the user's thread. Its bytes may be unaligned. */
-struct user_state {
-	uint64_t abi; /* PERF_SAMPLE_REGS_ABI_* */
-	uint64_t register_mask;
-	const void *registers; /* one u64 per bit of the mask */
-	const void *stack;
-	size_t stack_size;
-};
+/* Once, after the last question: counts in the diagnostics what stayed without a name. */
+void symbols_finish(struct symbols *symbols);
 
-typedef struct place place_finder(const void *space, uint64_t address);
+const struct binary_identity *symbols_identity(const struct binary *binary);
+const struct host *symbols_host(const struct symbols *symbols);
 
-/*
- * Fills `addresses` with the instruction pointer and then return addresses, as a frame-pointer
- * chain has them, and returns how many. A stack that ends early is counted in the diagnostics.
- */
-size_t symbols_unwind(struct symbols *symbols, const struct user_state *state, place_finder *find,
-		      const void *space, uint64_t *addresses, size_t max);
+/* What the unwinder needs to know of a place in user space. */
+struct code symbols_code(struct symbols *symbols, struct place place);

@@ -9,22 +9,36 @@
 #include "base/cursor.h"
 #include "base/vector.h"
 #include "perfdata/note.h"
+#include "record/collect/needs.h"
 
 /* To the collector: the kernel's MMAP2, FORK and COMM of an exec as they are, and these. */
 enum request {
 	REQUEST_CGROUP = 1000, /* its path, with the NUL */
 	REQUEST_SAMPLED, /* struct sampled_request */
-	REQUEST_END_OF_ROUND, /* u64 time_ns */
-	REQUEST_NEW_FILE,
+	REQUEST_ADDRESSES, /* u64 words: PID_MARK | pid, then addresses in its samples, and so on */
+	/* u64 time_ns, and u64 told_ns: the addresses of all samples before that have been sent */
+	REQUEST_END_OF_ROUND,
+	REQUEST_NEW_FILE, /* struct file_request */
 	REQUEST_FINISH,
+};
+
+#define PID_MARK (1ULL << 63)
+
+struct file_request {
+	uint64_t number, start_ns;
+	struct recording_place place;
 };
 
 struct sampled_request {
 	uint64_t pid, cgroup_id;
 };
 
-/* From the collector: the body of a note under its note_type, and these. */
-enum reply { REPLY_BUSY = 1000, REPLY_FINISHED };
+/* From the collector: the body of a note under its note_type, and these, each with a u64. */
+enum reply {
+	REPLY_SETTLED = 1000, /* all notes about the samples before this told_ns have been sent */
+	REPLY_NEW_FILE, /* the next notes are for the file of this number */
+	REPLY_FINISHED,
+};
 
 struct message {
 	struct perf_event_header header;

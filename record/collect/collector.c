@@ -1,32 +1,33 @@
 /* The recorder's end: it passes on what the rings say, and writes the notes that come back. */
 #include "record/collect/collector.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
+#include <sys/param.h>
 
-#include "perfdata/sideband.h"
-#include "record/collect/channel.h"
-#include "record/collect/child.h"
+#include "record/collect/addresses.h"
+#include "record/collect/worker.h"
 
-enum {
-	PIPE_SIZE = 1 << 20, /* the most that needs no privilege */
-	MAX_BACKLOG = 32 << 20,
-	/* At the end, the collector gets this long between signs of life, and this long in all. */
-	MAX_SILENCE_MS = 5000,
-	MAX_FINISH_SECONDS = 60,
-};
+#define PATIENCE_NS (5 * NSEC_PER_SEC)
+#define RESTART_PAUSE_NS (NSEC_PER_SEC / 2)
+#define MAX_FINISH_NS (60 * NSEC_PER_SEC)
+#define THE_COLLECTOR "the process that saves container names, programs and JIT maps"
+
+enum { MAX_BACKLOG = 32 << 20, MAX_READS = 4, FINISH_POLL_MS = 100 };
 
 struct collector {
 	struct addon addon;
 	struct session *session;
-	pid_t pid; /* 0 once the child has ended */
-	const char *failure; /* how, if it was not done */
-	struct channel channel;
-	int spare_read_fd; /* held so that writing to a dead child raises no SIGPIPE */
+	int host_fd;
+	struct worker worker;
+	struct addresses addresses;
+
+	struct file_request file; /* the current one */
+	byte_vector cgroups; /* its paths, each with its NUL, for a collector that starts anew */
+	uint64_t reply_file; /* the number of the file that replies are for */
+	uint64_t settled_ns; /* no more notes are awaited about the samples up to this time */
+	bool lacks_processes; /* it has missed records, and is yet to be told of all processes */
+	bool has_jit_names;
 };
 
 static struct collector *collector_of(struct addon *addon)
@@ -34,79 +35,149 @@ static struct collector *collector_of(struct addon *addon)
 	return container_of(addon, struct collector, addon);
 }
 
-static void report_failure(struct collector *collector)
-{
-	if (collector->failure)
-		diagnose(&collector->session->diagnostics, "collector_failed", AFFECTS_ALL, 1,
-			 "the process that saves container names, executables and JIT maps %s; "
-			 "all samples are there, but some may lack names",
-			 collector->failure);
-}
-
-static void end_child(struct collector *collector, const char *failure)
-{
-	pid_t pid = EXCHANGE(collector->pid, 0);
-
-	kill(pid, SIGKILL);
-	/* One that hangs in a file system may not even die. */
-	waitpid(pid, NULL, failure ? WNOHANG : 0);
-	collector->failure = failure;
-	report_failure(collector);
-}
-
 static void request(struct collector *collector, uint32_t type, uint16_t misc, const void *body,
 		    size_t size)
 {
-	if (!collector->pid)
+	struct channel *channel = &collector->worker.channel;
+
+	if (!collector->worker.pid ||
+	    (channel->out.len < MAX_BACKLOG && channel_add(channel, type, misc, body, size)))
 		return;
-	if (collector->channel.out.len > MAX_BACKLOG ||
-	    !channel_add(&collector->channel, type, misc, body, size))
-		diagnose(
-			&collector->session->diagnostics, "collector_behind", AFFECTS_ALL, 1,
-			"the process that saves container names, executables and JIT maps could not "
-			"keep up; all samples are there, but some may lack names");
+	collector->lacks_processes = true;
+	session_describe_again(collector->session);
+	diagnose(&collector->session->diagnostics, "collector_behind", AFFECTS_ALL, 1,
+		 THE_COLLECTOR
+		 " could not keep up; all samples are there, but some may lack names");
 }
 
-static void take_reply(struct collector *collector, const struct message *reply)
+static void announce_file(struct collector *collector)
+{
+	addresses_forget_all(&collector->addresses);
+	if (collector->worker.pid)
+		channel_add(&collector->worker.channel, REQUEST_NEW_FILE, 0, &collector->file,
+			    sizeof(collector->file));
+}
+
+static void report_failure(struct collector *collector, const char *failure)
+{
+	collector->lacks_processes = true;
+	diagnose(&collector->session->diagnostics, "collector_failed", AFFECTS_ALL, 1,
+		 THE_COLLECTOR " %s; all samples are there, but some may lack names", failure);
+}
+
+static void abandon(struct collector *collector, const char *failure)
+{
+	worker_stop(&collector->worker, false);
+	report_failure(collector, failure);
+}
+
+static void restart(struct collector *collector)
+{
+	const byte_vector *cgroups = &collector->cgroups;
+
+	if (worker_start(&collector->worker, collector->session, collector->host_fd) < 0) {
+		report_failure(collector, "could not be started");
+		return;
+	}
+	announce_file(collector);
+	for (size_t at = 0, size; at < cgroups->len; at += size) {
+		size = strlen(cgroups->items + at) + 1;
+		request(collector, REQUEST_CGROUP, 0, cgroups->items + at, size);
+	}
+	session_describe_again(collector->session);
+}
+
+/* The JIT names that a file has may be stale for these samples, so its reader must not use them. */
+static void note_gap(struct collector *collector, struct writer *writer, uint64_t end_ns)
+{
+	SCOPED(vector_release) byte_vector pairs = { 0 };
+
+	if (!writer || !collector->has_jit_names || end_ns <= collector->settled_ns)
+		return;
+	note_add_number(&pairs, "start_ns", collector->settled_ns);
+	note_add_number(&pairs, "end_ns", end_ns);
+	writer_note(writer, NOTE_JIT_GAP, end_ns, pairs.items, pairs.len);
+}
+
+static void give_up_until(struct collector *collector, uint64_t end_ns)
+{
+	note_gap(collector, collector->session->closing_writer, end_ns);
+	note_gap(collector, collector->session->writer, end_ns);
+	collector->settled_ns = MAX(collector->settled_ns, end_ns);
+}
+
+static void take_note(struct collector *collector, const struct message *reply)
 {
 	struct session *session = collector->session;
 	struct note note = { .body = reply->body };
+	uint64_t age = collector->file.number - collector->reply_file;
+	struct writer *writer = !age ? session->writer : age == 1 ? session->closing_writer : NULL;
 
-	if (reply->header.type == REPLY_FINISHED)
-		end_child(collector, NULL);
-	else if (reply->header.type == NOTE_DIAGNOSTIC)
+	collector->has_jit_names |=
+		reply->header.type == NOTE_JIT_CODE && note_text(&note, "lines");
+	/* A diagnostic whose own file is closed goes into the current one. */
+	if (reply->header.type == NOTE_DIAGNOSTIC && (!age || !writer))
 		diagnose(&session->diagnostics, note_text(&note, "name"),
 			 note_text(&note, "affects"), note_number(&note, "count"), "%s",
 			 note_text(&note, "detail"));
-	else if (reply->header.type != REPLY_BUSY)
-		writer_note(session->writer, reply->header.type, clock_ns(CLOCK_MONOTONIC),
-			    note.body.next, cursor_left(&note.body));
+	else if (writer)
+		writer_note_compressed(writer, reply->header.type, clock_ns(CLOCK_MONOTONIC),
+				       note.body.next, cursor_left(&note.body));
+}
+
+static void take_reply(struct collector *collector, struct message *reply)
+{
+	struct cursor body = reply->body;
+	uint64_t number = cursor_u64(&body, "a number");
+
+	if (reply->header.type == REPLY_FINISHED)
+		worker_stop(&collector->worker, true);
+	else if (reply->header.type == REPLY_SETTLED)
+		collector->settled_ns = MAX(collector->settled_ns, number);
+	else if (reply->header.type == REPLY_NEW_FILE)
+		collector->reply_file = number;
+	else
+		take_note(collector, reply);
 }
 
 static void exchange(struct collector *collector)
 {
-	struct message reply;
+	struct worker *worker = &collector->worker;
+	int nr_reads = 0;
+	ssize_t got = -1;
 
-	channel_write(&collector->channel);
-	if (channel_read(&collector->channel) == 0)
-		end_child(collector, "died");
-	while (collector->pid && channel_next(&collector->channel, &reply))
-		take_reply(collector, &reply);
+	channel_write(&worker->channel);
+	while (worker->pid && nr_reads < MAX_READS && (got = channel_read(&worker->channel)) > 0) {
+		nr_reads++;
+		for (struct message reply; worker->pid && channel_next(&worker->channel, &reply);)
+			take_reply(collector, &reply);
+	}
+	if (got == 0)
+		abandon(collector, "died");
+	else if (worker->pid && worker_is_stalled(worker, nr_reads))
+		abandon(collector, "hung, perhaps on a container's FUSE or NFS mount");
 }
 
 static void collector_begin_file(struct addon *addon, uint64_t start_ns)
 {
 	struct collector *collector = collector_of(addon);
+	struct writer *writer = collector->session->writer;
+	const uint64_t no_rows[] = { start_ns, sizeof(struct mapping_row) / sizeof(uint64_t) };
 
-	(void)start_ns;
-	report_failure(collector);
-	if (collector->pid)
-		channel_add(&collector->channel, REQUEST_NEW_FILE, 0, NULL, 0);
+	/* This tells a reader to expect a note for each mapping. */
+	writer_note(writer, NOTE_MAPPINGS, start_ns, no_rows, sizeof(no_rows));
+	if (!collector->file.number++)
+		collector->settled_ns = start_ns;
+	collector->file.start_ns = start_ns;
+	collector->file.place = recording_place_of(writer_fd(writer));
+	collector->cgroups.len = 0;
+	announce_file(collector);
 }
 
 static void collector_record(struct addon *addon, const struct perf_event_header *record)
 {
-	struct cursor body = record_body(record);
+	struct collector *collector = collector_of(addon);
+	struct cursor body = record_body(record), start = body;
 	size_t size = cursor_left(&body);
 	bool matters =
 		record->type == PERF_RECORD_MMAP2 && !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
@@ -118,14 +189,26 @@ static void collector_record(struct addon *addon, const struct perf_event_header
 
 		matters = task.pid == task.tid;
 	}
-	if (matters)
-		request(collector_of(addon), record->type, record->misc, record + 1, size);
+	if (!matters)
+		return;
+	addresses_forget_process(&collector->addresses, cursor_u32(&start, "the pid"));
+	request(collector, record->type, record->misc, record + 1, size);
 }
 
 static void collector_cgroup(struct addon *addon, uint64_t id, const char *path)
 {
+	struct collector *collector = collector_of(addon);
+
 	(void)id;
-	request(collector_of(addon), REQUEST_CGROUP, 0, path, strlen(path) + 1);
+	if (collector->cgroups.len < MAX_BACKLOG / 4)
+		vector_append(&collector->cgroups, path, strlen(path) + 1);
+	request(collector, REQUEST_CGROUP, 0, path, strlen(path) + 1);
+}
+
+static void collector_chain(struct addon *addon, pid_t pid, const uint64_t *words, size_t count)
+{
+	if (pid > 0)
+		addresses_add(&collector_of(addon)->addresses, pid, words, count);
 }
 
 static void collector_sampled(struct addon *addon, pid_t pid, uint64_t cgroup_id)
@@ -135,45 +218,94 @@ static void collector_sampled(struct addon *addon, pid_t pid, uint64_t cgroup_id
 	request(collector_of(addon), REQUEST_SAMPLED, 0, &sampled, sizeof(sampled));
 }
 
+static void send_addresses(struct collector *collector)
+{
+	const size_t most = MAX_NOTE_BODY / sizeof(uint64_t);
+	size_t count = EXCHANGE(collector->addresses.fresh.len, 0);
+
+	for (size_t done = 0; done < count; done += most)
+		request(collector, REQUEST_ADDRESSES, 0, collector->addresses.fresh.items + done,
+			MIN(count - done, most) * sizeof(uint64_t));
+}
+
 static void collector_drained(struct addon *addon)
 {
 	struct collector *collector = collector_of(addon);
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	const uint64_t times[] = { now_ns, collector->session->oldest_held_ns ?: now_ns };
 
-	request(collector, REQUEST_END_OF_ROUND, 0, &now_ns, sizeof(now_ns));
-	if (collector->pid)
+	send_addresses(collector);
+	request(collector, REQUEST_END_OF_ROUND, 0, times, sizeof(times));
+	if (collector->lacks_processes)
+		give_up_until(collector, now_ns);
+	if (collector->worker.pid)
 		exchange(collector);
+	if (collector->lacks_processes || now_ns > collector->settled_ns + PATIENCE_NS)
+		give_up_until(collector, now_ns);
+	if (!collector->worker.pid && now_ns > collector->worker.started_ns + RESTART_PAUSE_NS)
+		restart(collector);
+}
+
+static bool collector_is_settled(struct addon *addon, uint64_t time_ns)
+{
+	const struct collector *collector = collector_of(addon);
+	bool is_in_last_file = collector->reply_file != collector->file.number &&
+			       collector->worker.pid && !collector->lacks_processes;
+
+	/* The last notes of a file come after those of its last round. */
+	return collector->settled_ns >= time_ns + is_in_last_file * PATIENCE_NS / 2;
+}
+
+static int collector_flush(struct addon *addon, uint64_t start_ns, uint64_t end_ns,
+			   struct error *err)
+{
+	struct collector *collector = collector_of(addon);
+	struct session *session = collector->session;
+
+	(void)start_ns;
+	(void)err;
+	/* The previous file is about to be closed, whatever it still lacks. */
+	if (session->file_ends)
+		note_gap(collector, session->closing_writer, collector->file.start_ns);
+	/* Processes are described again at the end of this interval. */
+	if (collector->lacks_processes) {
+		give_up_until(collector, end_ns);
+		collector->lacks_processes = !collector->worker.pid;
+	}
+	return 0;
 }
 
 static void collector_finish(struct addon *addon)
 {
 	struct collector *collector = collector_of(addon);
-	struct channel *channel = &collector->channel;
-	uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + MAX_FINISH_SECONDS * NSEC_PER_SEC;
+	struct channel *channel = &collector->worker.channel;
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
-	channel_add(channel, REQUEST_FINISH, 0, NULL, 0);
-	while (collector->pid) {
+	if (collector->worker.pid)
+		channel_add(channel, REQUEST_FINISH, 0, NULL, 0);
+	while (collector->worker.pid) {
 		struct pollfd fds[] = {
 			{ .fd = channel->in_fd, .events = POLLIN },
 			{ .fd = channel->out.len ? channel->out_fd : -1, .events = POLLOUT },
 		};
 
-		if (!poll(fds, ARRAY_SIZE(fds), MAX_SILENCE_MS) ||
-		    clock_ns(CLOCK_MONOTONIC) > deadline_ns)
-			end_child(collector, "did not finish in time");
-		else
-			exchange(collector);
+		poll(fds, ARRAY_SIZE(fds), FINISH_POLL_MS);
+		exchange(collector);
+		if (collector->worker.pid && clock_ns(CLOCK_MONOTONIC) > now_ns + MAX_FINISH_NS)
+			abandon(collector, "did not finish within a minute");
 	}
+	if (collector->lacks_processes)
+		give_up_until(collector, now_ns);
 }
 
 static void collector_free(struct addon *addon)
 {
 	struct collector *collector = collector_of(addon);
 
-	if (collector->pid)
-		kill(collector->pid, SIGKILL);
-	channel_close(&collector->channel);
-	close(collector->spare_read_fd);
+	worker_release(&collector->worker);
+	vector_release(&collector->addresses.fresh);
+	vector_release(&collector->cgroups);
+	close(collector->host_fd);
 	free(collector);
 }
 
@@ -181,56 +313,19 @@ static const struct addon_ops collector_ops = {
 	.begin_file = collector_begin_file,
 	.record = collector_record,
 	.cgroup = collector_cgroup,
+	.chain = collector_chain,
 	.sampled = collector_sampled,
 	.drained = collector_drained,
+	.is_settled = collector_is_settled,
+	.flush = collector_flush,
 	.finish = collector_finish,
 	.free = collector_free,
 };
 
-/* A terminal or service manager signals us both; the child stays for the recorder's last words. */
-static void tie_to_parent(pid_t parent)
-{
-	static const int ignored[] = { SIGHUP, SIGINT, SIGTERM, SIGXFSZ };
-
-	for (size_t i = 0; i < ARRAY_SIZE(ignored); i++)
-		signal(ignored[i], SIG_IGN);
-	prctl(PR_SET_NAME, "cgrec-collect");
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	if (getppid() != parent)
-		_exit(EXIT_FAILURE);
-}
-
-static int start_child(struct collector *collector, int host_fd, int output_fd)
-{
-	int requests[2] = { -1, -1 }, replies[2] = { -1, -1 };
-	bool piped = pipe2(requests, O_CLOEXEC) == 0 && pipe2(replies, O_CLOEXEC) == 0;
-	AUTO_CLOSE int childs_end = replies[1];
-	pid_t parent = getpid(), pid = piped ? fork() : -1;
-
-	collector->channel = (struct channel){ .in_fd = replies[0], .out_fd = requests[1] };
-	collector->spare_read_fd = requests[0];
-	if (pid < 0)
-		return -1;
-	if (pid == 0) {
-		tie_to_parent(parent);
-		close(output_fd);
-		channel_close(&collector->channel);
-		child_run(collector->session, host_fd,
-			  &(struct channel){ .in_fd = requests[0], .out_fd = childs_end });
-		_exit(EXIT_SUCCESS);
-	}
-	collector->pid = pid;
-	fcntl(requests[1], F_SETPIPE_SZ, PIPE_SIZE);
-	fcntl(requests[1], F_SETFL, O_NONBLOCK);
-	fcntl(replies[0], F_SETPIPE_SZ, PIPE_SIZE);
-	fcntl(replies[0], F_SETFL, O_NONBLOCK);
-	return 0;
-}
-
-int collector_join(struct session *session, int output_fd, struct error *err)
+int collector_join(struct session *session, struct error *err)
 {
 	const char *host_root = session->options->host_root ?: "/";
-	AUTO_CLOSE int host_fd = open(host_root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	int host_fd = open(host_root, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
 	if (host_fd < 0)
 		return fail(err,
@@ -241,8 +336,10 @@ int collector_join(struct session *session, int output_fd, struct error *err)
 
 	collector->addon.ops = &collector_ops;
 	collector->session = session;
-	if (start_child(collector, host_fd, output_fd) < 0)
-		collector->failure = "could not be started";
+	collector->host_fd = host_fd;
+	worker_init(&collector->worker);
+	if (worker_start(&collector->worker, session, host_fd) < 0)
+		report_failure(collector, "could not be started");
 	session_add_addon(session, &collector->addon);
 	return 0;
 }

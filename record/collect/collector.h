@@ -1,15 +1,15 @@
 /*
  * The collector saves what will be gone by the time a recording is read: the names of containers,
- * their executables, and their JIT maps. That means reading files which containers control, on
- * file systems that may hang, so it runs in a child process. The recorder never waits for it before
- * the end, and goes on without it.
+ * the files that samples lie in, and the names of JIT code. That means reading files which
+ * containers control, on file systems that may hang, so it runs in a child process. The recorder
+ * never waits for it before the end, and starts it again if it dies or stalls.
+ *
+ * A reader names samples when their round ends. So the end of a round is held back, for a few
+ * seconds at the most, until the collector's notes about those samples are in the file.
  */
 #pragma once
 
-#include "record/session.h"
+#include "record/session/session.h"
 
-/*
- * Fails only if --host-root is no directory. The child closes `output_fd`, so that it keeps neither
- * a deleted file's blocks nor a pipe's reader waiting.
- */
-int collector_join(struct session *session, int output_fd, struct error *err);
+/* Fails only if --host-root is not a directory. */
+int collector_join(struct session *session, struct error *err);

@@ -1,234 +1,357 @@
 #include "record/collect/executables.h"
 
-#include <elf.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <linux/fs.h>
-#include <sys/ioctl.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
+#include <sys/mman.h>
 
-#include "base/memory.h"
-#include "perfdata/writer.h"
-#include "record/collect/confined.h"
+#include "base/clock.h"
+#include "elf/mapped_file.h"
+#include "procfs/process.h"
+#include "record/collect/elf_peek.h"
+#include "record/collect/moved_text.h"
 
-/* A file that got away is awaited this long: a short job tends to run again. */
-enum { PATIENCE_SWEEPS = 60 };
-
-enum state {
-	MISSING,
-	HELD, /* open in `fd` */
-	SETTLED, /* found, and no copy is needed any more */
-};
-
-struct identity {
-	struct digest path_and_id;
-	uint32_t major, minor;
-	uint64_t inode, generation; /* inode 0: the mapping has a build id */
-};
-
-struct executable {
-	struct identity identity;
-	char *path;
-	struct build_id id;
-	enum state state;
+struct held_file {
 	int fd;
-	const char *denial; /* why a look for it was refused, or NULL */
-	bool wanted, noted;
-	const void *last_user;
-	unsigned int unused_sweeps;
+	struct debug_file debug;
+	struct stat status; /* when it was opened */
+	struct suspect suspect;
 };
 
-struct executable *executables_get(struct executables *executables,
-				   const struct mmap_record *record)
-{
-	const struct build_id *id = &record->build_id;
-	struct identity identity = { digest_of(record->path, strlen(record->path),
-					       digest_of(id->bytes, id->size, 0).low),
-				     record->major, record->minor, record->inode,
-				     record->generation };
-	struct executable **slot =
-		map_get(&executables->by_identity, &identity, sizeof(identity), NULL);
+/* What the mappings with one path and build id share. */
+struct shared_file {
+	char *path;
+	unsigned int nr_mappings;
+	struct held_file *held; /* or NULL */
+	bool is_awaited; /* it got away, but a short job tends to run again */
+	int error; /* why it got away */
+	uint64_t cgroup_id;
+};
 
-	if (!*slot) {
-		*slot = NEW(struct executable);
-		**slot = (struct executable){
-			.identity = identity, .path = xstrdup(record->path), .id = *id, .fd = -1
-		};
-		if (id->size && !executables->keeper)
-			(*slot)->state = SETTLED;
+static void held_free(struct held_file *held)
+{
+	if (!held)
+		return;
+	close(held->fd);
+	auto_close(&held->debug.fd);
+	free(held);
+}
+
+struct code_mapping *executables_map(struct executables *executables,
+				     const struct mmap_record *record)
+{
+	struct code_mapping *mapping = NEW(struct code_mapping);
+
+	mapping->record = *record;
+	mapping->record.path = xstrdup(record->path);
+	if (!record->build_id.size)
+		return code_mapping_share(mapping);
+
+	struct digest key = label_digest(record->path, &record->build_id);
+	struct shared_file **shared = map_get(&executables->shared, &key, sizeof(key), NULL);
+
+	if (!*shared) {
+		*shared = NEW(struct shared_file);
+		(*shared)->path = xstrdup(record->path);
 	}
-	return *slot;
+	mapping->shared = *shared;
+	mapping->shared->nr_mappings++;
+	return code_mapping_share(mapping);
 }
 
-bool executable_is_missing(const struct executable *file)
+struct code_mapping *code_mapping_share(struct code_mapping *mapping)
 {
-	return file->state == MISSING;
+	mapping->references++;
+	return mapping;
 }
 
-static void note_build_id(struct executables *executables, struct executable *file)
+void code_mapping_put(struct code_mapping *mapping)
 {
-	byte_vector pairs = { 0 };
-
-	note_add_text(&pairs, "path", file->path);
-	note_add_number(&pairs, "major", file->identity.major);
-	note_add_number(&pairs, "minor", file->identity.minor);
-	note_add_number(&pairs, "inode", file->identity.inode);
-	note_add_number(&pairs, "generation", file->identity.generation);
-	note_add_text(&pairs, "build_id", build_id_text(&file->id).hex);
-	channel_add_note(executables->channel, NOTE_BUILD_ID, &pairs);
-	file->noted = true;
+	if (--mapping->references)
+		return;
+	if (mapping->shared)
+		mapping->shared->nr_mappings--;
+	held_free(mapping->held);
+	free((char *)mapping->record.path);
+	free(mapping);
 }
 
-void executables_want(struct executables *executables, struct executable *file)
+static bool is_still_mapped(const struct code_mapping *mapping, const struct seeker *seeker)
 {
-	file->wanted = true;
-	if (file->state == HELD) {
-		keeper_add(executables->keeper, TAKE_FD(file->fd), &file->id, file->path);
-		file->state = SETTLED;
-	}
-	if (file->identity.inode && file->id.size && !file->noted)
-		note_build_id(executables, file);
+	return !mapping->is_replaced && procfs_live_thread(seeker->pid);
 }
 
 /*
- * On btrfs and overlayfs, stat() and the mapping name different devices. That is no reason for
- * doubt if the process itself led to the file.
+ * A file that was touched since it was mapped may be the next one with that path and build id. One
+ * with another path may be a twin that the process has since mapped at the same address.
  */
-static bool has_inode(int fd, const struct identity *identity, bool through_process)
+static bool may_be_successor(const struct mmap_record *record, int fd, uint64_t mapped_unix_ns)
 {
-	struct stat status;
-	long generation = 0;
-
-	if (fstat(fd, &status) < 0 || status.st_ino != identity->inode)
-		return false;
-	if (!through_process && status.st_dev != makedev(identity->major, identity->minor))
-		return false;
-	/* ext4 hands a deleted file's number to the next. */
-	return !identity->generation || ioctl(fd, FS_IOC_GETVERSION, &generation) < 0 ||
-	       (uint32_t)generation == identity->generation;
+	return mapped_file_was_touched(fd, mapped_unix_ns) ||
+	       (record->build_id.size && !mapped_file_has_path(record, fd));
 }
 
-static bool is_elf(int fd)
+/*
+ * Returns as mapped_file_open() does; EDEADLK if the file system hangs. What may be a successor is
+ * returned only if the process has it mapped now, and with `is_unproven`, since that may be the
+ * next mapping too.
+ */
+static int open_mapped(struct executables *executables, const struct code_mapping *mapping,
+		       const struct seeker *seeker, bool *is_unproven)
 {
-	char magic[SELFMAG];
+	struct mmap_record record = mapping->record;
+	uint64_t unix_ns =
+		mapping->mapped_ns + clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC);
 
-	return pread(fd, magic, SELFMAG, 0) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
+	*is_unproven = false;
+	if (!guard_enter(executables->outlet->guard, suspect_of(seeker->mounts, record.path))) {
+		errno = EDEADLK;
+		return -1;
+	}
+	record.pid = seeker->pid;
+
+	AUTO_CLOSE int fd =
+		mapped_file_open(&record, unix_ns, seeker->neighbours, seeker->nr_neighbours);
+	bool was_written = fd < 0 && errno == ESTALE;
+
+	if (was_written)
+		fd = mapped_file_open(&record, 0, seeker->neighbours, seeker->nr_neighbours);
+	else if (fd < 0 || !may_be_successor(&record, fd, unix_ns))
+		return TAKE_FD(fd);
+	/* A JIT compiler writes to its file. */
+	if (fd >= 0 && !peek_is_elf(fd))
+		return TAKE_FD(fd);
+	*is_unproven = (!was_written || record.build_id.size || mapping->is_described) &&
+		       !mapping->is_replaced && mapped_file_is_at(fd, seeker->pid, record.start);
+	errno = ESTALE;
+	return *is_unproven ? TAKE_FD(fd) : -1;
 }
 
-enum source { OWN_ROOT, THE_PROCESS, ANOTHER_ROOT };
-
-/* Takes over a candidate's descriptor, or -1 with errno set. */
-static void consider(struct executables *executables, struct executable *file, int candidate,
-		     enum source source)
+static struct sighting sighting_of(const struct code_mapping *mapping, const struct seeker *seeker,
+				   int fd)
 {
-	AUTO_CLOSE int fd = candidate;
+	const struct mmap_record *record = &mapping->record;
 
+	return (struct sighting){
+		.fd = fd,
+		.path = record->path,
+		.seeker = *seeker,
+		.debug.fd = -1,
+		.row = { record->pid, record->start, record->len, mapping->time_ns,
+			 .offset = record->pgoff },
+	};
+}
+
+static bool has_file(const struct mmap_record *record)
+{
+	return record->build_id.size || record->inode;
+}
+
+/* Takes `fd` over. */
+static struct held_file *hold(const struct executables *executables,
+			      const struct code_mapping *mapping, const struct seeker *seeker,
+			      int fd)
+{
+	const char *path = mapping->record.path;
+	struct held_file *held = NEW(struct held_file);
+
+	*held = (struct held_file){ fd, .debug.fd = -1,
+				    .suspect = suspect_of(seeker->mounts, path) };
+	fstat(fd, &held->status);
+	if (executables->keeps_files)
+		held->debug = debug_file_open(fd, path, seeker);
+	return held;
+}
+
+static void add_held(struct executables *executables, struct sighting sighting,
+		     const struct held_file *held)
+{
+	sighting.fd = held->fd;
+	sighting.debug = held->debug;
+	contents_add(executables->contents, &sighting);
+}
+
+void executables_hold(struct executables *executables, struct code_mapping *mapping,
+		      const struct seeker *seeker)
+{
+	const struct mmap_record *record = &mapping->record;
+	struct shared_file *shared = mapping->shared;
+	bool is_awaited = shared && shared->is_awaited, is_unproven = false;
+
+	if (EXCHANGE(mapping->is_sought, true) || mapping->is_noted || !has_file(record) ||
+	    (!seeker->mounts && !is_awaited))
+		return;
+
+	bool is_shared = shared && !contents_has_twins(executables->contents, record->path,
+						       &record->build_id);
+	struct held_file **held = is_shared ? &shared->held : &mapping->held;
+	AUTO_CLOSE int fd = *held ? -1 : open_mapped(executables, mapping, seeker, &is_unproven);
+
+	if (fd < 0 || is_unproven || !peek_is_elf(fd))
+		return;
+	*held = hold(executables, mapping, seeker, TAKE_FD(fd));
+	if (is_awaited) {
+		struct sighting sighting = sighting_of(mapping, seeker, -1);
+
+		shared->is_awaited = false;
+		sighting.seeker.cgroup_id = shared->cgroup_id;
+		sighting.row.pid = 0;
+		add_held(executables, sighting, *held);
+	}
+}
+
+/* Deleting a file, or linking it, also changes its change time. */
+static bool is_unchanged(struct executables *executables, const struct held_file *held)
+{
+	struct stat now;
+
+	return held && guard_enter(executables->outlet->guard, held->suspect) &&
+	       fstat(held->fd, &now) == 0 && now.st_size == held->status.st_size &&
+	       timespec_ns(now.st_mtim) == timespec_ns(held->status.st_mtim) &&
+	       (timespec_ns(now.st_ctim) == timespec_ns(held->status.st_ctim) ||
+		now.st_nlink != held->status.st_nlink);
+}
+
+static enum mapped_kind want_other(struct executables *executables,
+				   const struct code_mapping *mapping, const struct seeker *seeker)
+{
+	const struct mmap_record *record = &mapping->record;
+	struct sighting sighting = sighting_of(mapping, seeker, -1);
+	struct moved_text text = { .fd = -1 };
+
+	if (mapping->may_be_text &&
+	    guard_enter(executables->outlet->guard, suspect_of(seeker->mounts, record->path)))
+		text = moved_text_find(seeker->pid, record->start, record->len);
+	if (text.fd >= 0) {
+		sighting.fd = text.fd;
+		sighting.path = text.path;
+		sighting.row.offset = text.offset;
+		contents_add(executables->contents, &sighting);
+		close(text.fd);
+		free(text.path);
+		return MAPPED_ELF;
+	}
+	sighting.row.file = FILE_NOT_ELF;
+	if (!mapping_is_anonymous(record->path))
+		contents_add_row(executables->contents, sighting.row);
+	return MAPPED_OTHER;
+}
+
+static bool is_jit_memory(const struct mmap_record *record)
+{
+	return !record->build_id.size &&
+	       (mapping_is_anonymous(record->path) || record->flags & MAP_SHARED);
+}
+
+enum mapped_kind executables_want(struct executables *executables, struct code_mapping *mapping,
+				  const struct seeker *seeker)
+{
+	struct sighting sighting = sighting_of(mapping, seeker, -1);
+	struct shared_file *shared = mapping->shared;
+
+	if (is_unchanged(executables, mapping->held)) {
+		add_held(executables, sighting, mapping->held);
+		held_free(TAKE(mapping->held)); /* it would keep the container's mount alive */
+		return MAPPED_ELF;
+	}
+
+	bool is_unproven = false;
+	AUTO_CLOSE int fd = has_file(&mapping->record) ?
+				    open_mapped(executables, mapping, seeker, &is_unproven) :
+				    -1;
+
+	mapping->error = fd < 0 ? errno : 0;
+	if (fd < 0 ? is_jit_memory(&mapping->record) : !peek_is_elf(fd))
+		return want_other(executables, mapping, seeker);
+	if (is_unproven) {
+		held_free(mapping->held);
+		mapping->held = hold(executables, mapping, seeker, TAKE_FD(fd));
+		contents_add_row(executables->contents, sighting.row);
+		return MAPPED_UNPROVEN;
+	}
+	sighting.fd = fd;
+	sighting.is_guess = shared && (fd < 0 || !is_still_mapped(mapping, seeker));
+	if (shared && fd < 0 && mapping->error != ESTALE &&
+	    is_unchanged(executables, shared->held)) {
+		add_held(executables, sighting, shared->held);
+		return MAPPED_ELF;
+	}
 	if (fd < 0) {
-		if (source == THE_PROCESS && errno == EACCES)
-			file->denial = "reading another user's files takes CAP_SYS_PTRACE and "
-				       "CAP_DAC_READ_SEARCH";
-		else if (source == THE_PROCESS && errno == EPERM)
-			file->denial = "opening a deleted library takes CAP_CHECKPOINT_RESTORE";
-		return;
+		if (shared)
+			shared->cgroup_id = seeker->cgroup_id;
+		return MAPPED_GONE;
 	}
-	if (file->identity.inode ? !has_inode(fd, &file->identity, source == THE_PROCESS) :
-				   !build_id_matches_fd(&file->id, fd))
-		return;
-	file->id = build_id_of_fd(fd);
-	file->state = SETTLED;
-	if (source != OWN_ROOT && executables->keeper && is_elf(fd)) {
-		file->state = HELD;
-		file->fd = TAKE_FD(fd);
+	if (shared)
+		shared->is_awaited = false;
+	contents_add(executables->contents, &sighting);
+	return MAPPED_ELF;
+}
+
+static void report_miss(struct executables *executables, const char *path, int error)
+{
+	const char *cause = "it was gone before it could be opened";
+
+	if (error == EACCES)
+		cause = "reading another user's files takes CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH";
+	else if (error == EPERM)
+		cause = "opening a deleted library takes CAP_CHECKPOINT_RESTORE";
+	else if (error == ESTALE)
+		cause = "it was replaced before it could be read";
+	else if (error == EDEADLK)
+		cause = "its file system hangs";
+	diagnose(&executables->outlet->diagnostics, "executables_missed", AFFECTS_SYMBOLS, 1,
+		 "%s was not kept: %s; `cganalyze report missing` says what to do", path, cause);
+}
+
+void executables_give_up(struct executables *executables, struct code_mapping *mapping)
+{
+	const struct mmap_record *record = &mapping->record;
+	bool is_doubtful =
+		mapping->error == ESTALE ||
+		contents_has_twins(executables->contents, record->path, &record->build_id);
+
+	if (is_doubtful)
+		contents_add_row(executables->contents,
+				 sighting_of(mapping, &(struct seeker){ 0 }, -1).row);
+	if (mapping->shared && !is_doubtful) {
+		mapping->shared->is_awaited = executables->keeps_files;
+		mapping->shared->error = mapping->error;
+	} else {
+		report_miss(executables, record->path, mapping->error);
 	}
-	if (file->wanted)
-		executables_want(executables, file);
 }
 
-static void seek_in_root(struct executables *executables, struct executable *file, pid_t pid,
-			 enum source source)
+void executables_decide(struct executables *executables, struct code_mapping *mapping,
+			const struct seeker *seeker, bool was_in_place)
 {
-	AUTO_CLOSE int root_fd = confined_root_of(pid);
-
-	consider(executables, file, root_fd < 0 ? -1 : confined_open(root_fd, file->path), source);
-}
-
-void executables_seek_beside(struct executables *executables, struct executable *file, pid_t pid)
-{
-	if (file->state == MISSING)
-		seek_in_root(executables, file, pid, ANOTHER_ROOT);
-}
-
-void executables_seek_mapped(struct executables *executables, const struct code_range *mapping,
-			     pid_t pid)
-{
-	struct executable *file = mapping->file;
-
-	if (file->state == MISSING)
-		seek_in_root(executables, file, getpid(), OWN_ROOT);
-	if (file->state == MISSING && executables->keeper &&
-	    keeper_has(executables->keeper, &file->id))
-		file->state = SETTLED;
-	/* Only this reaches a library that was deleted, but it takes CAP_CHECKPOINT_RESTORE. */
-	if (file->state == MISSING)
-		consider(executables, file,
-			 confined_open_proc_link("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
-						 mapping->start, mapping->end),
-			 THE_PROCESS);
-	if (file->state == MISSING)
-		consider(executables, file, confined_open_proc_link("/proc/%d/exe", pid),
-			 THE_PROCESS);
-	if (file->state == MISSING)
-		seek_in_root(executables, file, pid, THE_PROCESS);
-}
-
-bool executable_retain(struct executable *file, const void *user)
-{
-	/* Each later file needs the note of a build id again. */
-	if (file->state == SETTLED && !(file->identity.inode && file->id.size))
-		return false;
-	return EXCHANGE(file->last_user, user) != user;
-}
-
-static void report_if_missed(struct executables *executables, const struct executable *file)
-{
-	if (file->state == MISSING && file->wanted && executables->keeper)
-		diagnose(executables->diagnostics, "executables_missed", AFFECTS_SYMBOLS, 1,
-			 "%s was not kept: %s; pass a copy with `cganalyze load --symfs`",
-			 file->path, file->denial ?: "it was gone before it could be opened");
+	if (was_in_place && is_unchanged(executables, mapping->held))
+		add_held(executables, sighting_of(mapping, seeker, -1), mapping->held);
+	else
+		report_miss(executables, mapping->record.path, ESTALE);
+	held_free(TAKE(mapping->held));
 }
 
 void executables_sweep(struct executables *executables)
 {
-	struct map before = EXCHANGE(executables->by_identity, MAP_OF(struct executable *));
+	SCOPED(map_clear)
+	struct map before = EXCHANGE(executables->shared, MAP_OF(struct shared_file *));
 
-	map_for_each(struct executable *, slot, &before) {
-		struct executable *file = *slot;
-		bool awaited = file->state == MISSING && file->wanted;
+	map_for_each(struct shared_file *, slot, &before) {
+		struct shared_file *shared = *slot;
 
-		file->unused_sweeps = TAKE(file->last_user) ? 0 : file->unused_sweeps + 1;
-		if (file->unused_sweeps <= (awaited ? PATIENCE_SWEEPS : 0)) {
-			*(struct executable **)map_get(&executables->by_identity, &file->identity,
-						       sizeof(file->identity), NULL) = file;
+		if (shared->nr_mappings || shared->is_awaited) {
+			*(struct shared_file **)map_get(&executables->shared,
+							map_key(&before, slot),
+							sizeof(struct digest), NULL) = shared;
 			continue;
 		}
-		report_if_missed(executables, file);
-		auto_close(&file->fd);
-		free(file->path);
-		free(file);
+		held_free(shared->held);
+		free(shared->path);
+		free(shared);
 	}
-	map_clear(&before);
 }
 
-void executables_begin_file(struct executables *executables)
+void executables_end_file(struct executables *executables)
 {
-	map_for_each(struct executable *, slot, &executables->by_identity)
-		(*slot)->noted = false;
-}
-
-void executables_finish(struct executables *executables)
-{
-	map_for_each(struct executable *, slot, &executables->by_identity)
-		report_if_missed(executables, *slot);
+	map_for_each(struct shared_file *, shared, &executables->shared)
+		if (EXCHANGE((*shared)->is_awaited, false))
+			report_miss(executables, (*shared)->path, (*shared)->error);
 }

@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "record/collect/confined.h"
+#include "elf/confined.h"
 
 enum { MAX_JSON_SIZE = 64 << 20, MAX_NAME_LEN = 255, MIN_ID_DIGITS = 12 };
 
@@ -23,6 +23,9 @@ static const struct place {
 } configurations[] = {
 	{ HOST, "run/containerd/io.containerd.runtime.v2.task/*", "config.json" },
 	{ HOST, "run/k3s/containerd/io.containerd.runtime.v2.task/*", "config.json" },
+	{ HOST, "run/k0s/containerd/io.containerd.runtime.v2.task/*", "config.json" },
+	{ HOST, "var/snap/microk8s/common/run/containerd/io.containerd.runtime.v2.task/*",
+	  "config.json" },
 	{ HOST, "run/containers/storage/*", "userdata/config.json" },
 	{ HOST, "var/lib/containers/storage/*", "userdata/config.json" },
 	{ HOST, "run/crun", "config.json" },

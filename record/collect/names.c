@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "cgroupname/part.h"
+#include "cgroup/part.h"
 #include "perfdata/writer.h"
 #include "record/collect/name_files.h"
 

@@ -5,272 +5,343 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "record/collect/executables.h"
-#include "record/collect/jit_map.h"
-#include "record/sideband/procfs.h"
+#include "procfs/process.h"
+#include "record/collect/watched.h"
 
 #define SWEEP_NS NSEC_PER_SEC
+#define ROUND_SLACK_NS (NSEC_PER_SEC / 2)
 
-enum {
-	/* How many other processes are asked for the files of one that is gone. */
-	MAX_ANCESTORS = 4,
-	MAX_NEIGHBOURS = 4,
-	JIT_NOTES_PER_ROUND = 4, /* of one map: what the recorder takes in a round */
-};
+enum { MAX_ANCESTORS = 4, MAX_PREDECESSORS = 16 };
 
-struct watched {
-	pid_t pid, parent_pid;
-	uint64_t cgroup_id;
-	VECTOR(struct code_range) mappings; /* only those with work left */
-	/* How many of those, from the first, were looked for, wanted, and left by an exec. */
-	size_t nr_sought, nr_wanted, nr_replaced;
-	bool has_anonymous_code;
-	struct jit_map *jit_map;
-	bool in_round, sampled_in_round, sampled_in_file;
-	uint64_t gone_ns; /* when it was first missed, or 0 */
-};
+typedef VECTOR(struct watched *) process_list;
 
 struct watch {
-	const struct hierarchy *hierarchy;
-	struct map by_pid; /* of struct watched */
-	VECTOR(struct watched *) of_round;
-	struct executables executables;
-	struct jit_output jit_output;
-	uint64_t swept_ns;
-	bool proc_is_ours; /* else /proc/PID is another process, with another JIT map */
+	struct watch_commons commons;
+	struct guard *guard;
+	struct map by_pid; /* of struct watched *: the latest process with each pid */
+	process_list of_round; /* with records or samples */
+	process_list busy; /* with JIT notes that are not sent yet */
+	size_t turn; /* in `busy` */
+	uint64_t lateness_ns; /* how long after its time a sample can come */
+	uint64_t file_start_ns, round_ns, swept_ns;
+	uint64_t known_ns; /* all records up to this time have come */
 };
 
 struct watch *watch_new(const struct hierarchy *hierarchy, struct keeper *keeper,
-			struct channel *channel, struct diagnostics *diagnostics)
+			struct outlet *outlet, uint64_t interval_ns)
 {
 	struct watch *watch = NEW(struct watch);
 
-	watch->hierarchy = hierarchy;
-	watch->proc_is_ours = procfs_is_ours();
-	watch->by_pid = MAP_OF(struct watched);
-	watch->executables =
-		(struct executables){ keeper, channel, diagnostics, MAP_OF(struct executable *) };
-	watch->jit_output = (struct jit_output){ channel, diagnostics, 0 };
+	watch->commons = (struct watch_commons){
+		.hierarchy = hierarchy,
+		.executables = { contents_new(keeper, outlet), outlet, keeper,
+				 MAP_OF(struct shared_file *) },
+		.jit = { .outlet = outlet, .spent = MAP_OF(struct map_state) },
+		.proc_is_ours = procfs_is_ours(),
+	};
+	watch->guard = outlet->guard;
+	watch->by_pid = MAP_OF(struct watched *);
+	watch->lateness_ns = interval_ns + ROUND_SLACK_NS;
 	return watch;
 }
 
-static struct watched *touch(struct watch *watch, pid_t pid)
+static struct watched *find(const struct watch *watch, pid_t pid)
 {
-	struct watched *process = map_get_u64(&watch->by_pid, pid, NULL);
+	struct watched *const *process = map_find_u64(&watch->by_pid, pid);
 
-	process->pid = pid;
-	if (!EXCHANGE(process->in_round, true))
+	return process ? *process : NULL;
+}
+
+static struct watched *touch(struct watch *watch, struct watched *process)
+{
+	if (process && !EXCHANGE(process->in_round, true))
 		vector_add(&watch->of_round, process);
 	return process;
 }
 
-void watch_mapped(struct watch *watch, const struct mmap_record *record)
+static void mark_busy(struct watch *watch, struct watched *process)
 {
-	struct watched *process = touch(watch, record->pid);
+	if (process->jit && !EXCHANGE(process->is_busy, true))
+		vector_add(&watch->busy, process);
+}
 
-	/* With a build id, a memfd holds a whole program. */
-	if (!record->build_id.size && mapping_is_anonymous(record->path))
-		process->has_anonymous_code = true;
-	else if (*record->path == '/' && (record->build_id.size || record->inode))
-		vector_add(&process->mappings,
-			   (struct code_range){ executables_get(&watch->executables, record),
-						record->start, record->start + record->len });
+static void end_process(struct watch *watch, struct watched *process, uint64_t time_ns)
+{
+	watched_replace_mappings(process, time_ns);
+	if (process->ended_ns)
+		return;
+	process->ended_ns = time_ns;
+	if (process->jit)
+		jit_notes_end(process->jit, time_ns, find(watch, process->seeker.pid) != process);
+	mark_busy(watch, process);
+}
+
+static struct watched *begin_process(struct watch *watch, pid_t pid, pid_t parent_pid,
+				     uint64_t born_ns)
+{
+	struct watched **latest = map_get_u64(&watch->by_pid, pid, NULL);
+	struct watched *process = NEW(struct watched), *predecessor = EXCHANGE(*latest, process);
+	const struct watched *kin = find(watch, parent_pid);
+
+	process->seeker.pid = pid;
+	process->seeker.mounts = kin ? kin->seeker.mounts : 0;
+	process->parent_pid = parent_pid;
+	process->born_ns = born_ns;
+	process->predecessor = predecessor;
+	if (predecessor) {
+		bool was_seen_to_end = predecessor->jit && predecessor->ended_ns &&
+				       predecessor->ended_ns < born_ns;
+
+		process->follows_jit = (predecessor->jit_ranges.len || predecessor->follows_jit) &&
+				       !was_seen_to_end;
+		end_process(watch, predecessor, born_ns ?: 1);
+	}
+	return touch(watch, process);
+}
+
+void watch_described(struct watch *watch, const struct task_record *task, uint64_t time_ns)
+{
+	struct watched *process = find(watch, task->pid);
+
+	if (!process || process->born_ns != task->time_ns || process->ended_ns)
+		process = begin_process(watch, task->pid, task->parent_pid, task->time_ns);
+	watched_replace_mappings(process, MAX(time_ns, watch->round_ns));
+	process->described_at_ns = time_ns;
+	process->is_described = true;
+}
+
+void watch_executed(struct watch *watch, pid_t pid, uint64_t time_ns)
+{
+	const struct watched *before = find(watch, pid);
+	struct watched *process =
+		begin_process(watch, pid, before ? before->parent_pid : 0, time_ns);
+
+	if (before && before->knows_mounts)
+		process->seeker.mounts = before->seeker.mounts;
+}
+
+void watch_forked(struct watch *watch, const struct task_record *task, uint64_t time_ns)
+{
+	const struct watched *parent = find(watch, task->parent_pid);
+	struct watched *child = begin_process(watch, task->pid, task->parent_pid, time_ns);
+
+	if (parent)
+		watched_inherit(child, parent);
+}
+
+void watch_mapped(struct watch *watch, const struct mmap_record *record, uint64_t time_ns)
+{
+	struct watched *process =
+		find(watch, record->pid) ?: begin_process(watch, record->pid, 0, 0);
+
+	process->is_described = !time_ns || time_ns == process->described_at_ns;
+	watched_map(touch(watch, process), &watch->commons, record, time_ns,
+		    process->is_described ? watch->round_ns : 0);
 }
 
 void watch_sampled(struct watch *watch, pid_t pid, uint64_t cgroup_id)
 {
-	struct watched *process = touch(watch, pid);
+	struct watched *process = touch(watch, find(watch, pid));
 
-	process->cgroup_id = cgroup_id;
-	process->sampled_in_round = process->sampled_in_file = true;
+	if (process) {
+		process->seeker.cgroup_id = cgroup_id;
+		process->is_sampled = true;
+	}
 }
 
-static struct watched *parent_of(const struct watch *watch, const struct watched *process)
+void watch_address(struct watch *watch, pid_t pid, uint64_t address)
 {
-	return process->parent_pid ? map_find_u64(&watch->by_pid, process->parent_pid) : NULL;
-}
+	struct watched *process = touch(watch, find(watch, pid));
 
-static void save_jit_map(struct watch *watch, struct watched *process, size_t max_notes)
-{
-	while (process->jit_map && process->sampled_in_file && max_notes-- &&
-	       jit_map_save(process->jit_map, &watch->jit_output))
-		channel_write(watch->jit_output.channel);
-}
-
-static void close_jit_map(struct watch *watch, struct watched *process)
-{
-	save_jit_map(watch, process, SIZE_MAX);
-	jit_map_free(TAKE(process->jit_map));
-}
-
-void watch_described(struct watch *watch, pid_t pid, pid_t parent_pid)
-{
-	touch(watch, pid)->parent_pid = parent_pid;
-}
-
-void watch_executed(struct watch *watch, pid_t pid)
-{
-	struct watched *process = touch(watch, pid);
-
-	close_jit_map(watch, process);
-	process->has_anonymous_code = false;
-	process->nr_replaced = process->mappings.len;
-}
-
-void watch_forked(struct watch *watch, pid_t pid, pid_t parent_pid)
-{
-	struct watched *child = touch(watch, pid);
-
-	/* The pid may have had another owner. */
-	watch_executed(watch, pid);
-	child->gone_ns = 0;
-	child->sampled_in_file = false;
-	child->parent_pid = parent_pid;
-
-	const struct watched *parent = parent_of(watch, child);
-
-	if (!parent || parent == child)
-		return;
-	child->has_anonymous_code = parent->has_anonymous_code;
-	for (size_t i = parent->nr_replaced; i < parent->mappings.len; i++)
-		vector_add(&child->mappings, parent->mappings.items[i]);
+	if (process)
+		vector_add(&process->addresses, address);
 }
 
 /* A short command in a container is mostly gone by now, but the shell that ran it is not. */
-static void seek(struct watch *watch, const struct watched *process,
-		 const struct code_range *mapping)
+static void orient(struct watch *watch, struct watched *process)
 {
-	executables_seek_mapped(&watch->executables, mapping, process->pid);
-	for (int i = 0; i < MAX_ANCESTORS && process && process->parent_pid; i++) {
-		executables_seek_beside(&watch->executables, mapping->file, process->parent_pid);
-		process = parent_of(watch, process);
+	struct seeker *seeker = &process->seeker;
+
+	if (EXCHANGE(process->knows_mounts, true))
+		return;
+	for (const struct watched *next = process;
+	     next && next->parent_pid && seeker->nr_neighbours < MAX_ANCESTORS;
+	     next = find(watch, next->parent_pid))
+		seeker->neighbours[seeker->nr_neighbours++] = next->parent_pid;
+
+	const struct watched *parent = find(watch, process->parent_pid);
+
+	if (parent && parent->knows_mounts && !seeker->mounts)
+		seeker->mounts = parent->seeker.mounts;
+	if (!process->ended_ns)
+		seeker->mounts = guard_mounts_of(watch->guard, seeker->pid, seeker->mounts);
+}
+
+/* A sample does not say which of the processes that had its pid it is of, so all are served. */
+static void serve_samples(struct watch *watch, struct watched *latest)
+{
+	struct watched *process = latest;
+
+	for (int i = 0; process && i < MAX_PREDECESSORS; i++, process = process->predecessor) {
+		orient(watch, process);
+		process->seeker.cgroup_id = latest->seeker.cgroup_id;
+		watched_look_at_jit(process, &watch->commons);
+		vector_for_each(address, &latest->addresses)
+			watched_want(process, &watch->commons, *address);
+		mark_busy(watch, process);
 	}
 }
 
-/* What a runtime starts in a running container, such as a probe, has no ancestor inside it. */
-static void seek_in_cgroup(struct watch *watch, uint64_t cgroup_id, struct executable *file)
-{
-	const struct hierarchy *hierarchy = watch->hierarchy;
-	AUTO_FREE char *path = hierarchy ? hierarchy_path_of(hierarchy, cgroup_id) : NULL;
-
-	if (!path)
-		return;
-
-	AUTO_FREE char *members_path = xasprintf("%s%s/cgroup.procs", hierarchy->mount_point, path);
-	AUTO(fclose) FILE *members = fopen(members_path, "re");
-	char line[32];
-
-	for (int i = 0; i < MAX_NEIGHBOURS && members && fgets(line, sizeof(line), members); i++)
-		executables_seek_beside(&watch->executables, file, strtol(line, NULL, 10));
-}
-
-static void serve_process(struct watch *watch, struct watched *process)
-{
-	while (process->nr_sought < process->mappings.len)
-		seek(watch, process, &process->mappings.items[process->nr_sought++]);
-	if (process->has_anonymous_code && !process->jit_map && watch->proc_is_ours)
-		process->jit_map = jit_map_open(process->pid);
-	if (!process->sampled_in_round)
-		return;
-	while (process->nr_wanted < process->mappings.len) {
-		struct executable *file = process->mappings.items[process->nr_wanted++].file;
-
-		if (executable_is_missing(file))
-			seek_in_cgroup(watch, process->cgroup_id, file);
-		executables_want(&watch->executables, file);
-	}
-	save_jit_map(watch, process, JIT_NOTES_PER_ROUND);
-}
-
-/* Not before the round's end: its samples may be from before the exec. */
-static void drop_replaced_mappings(struct watched *process)
-{
-	size_t count = EXCHANGE(process->nr_replaced, 0);
-
-	if (!count)
-		return;
-	process->mappings.len -= count;
-	memmove(process->mappings.items, process->mappings.items + count,
-		process->mappings.len * sizeof(*process->mappings.items));
-	process->nr_sought -= count;
-	process->nr_wanted -= MIN(count, process->nr_wanted);
-}
-
+/* Those that were there before us will most likely stay, and are left to the next sweep. */
 static void serve_round(struct watch *watch)
 {
 	vector_for_each(slot, &watch->of_round) {
 		struct watched *process = *slot;
 
-		serve_process(watch, process);
-		drop_replaced_mappings(process);
-		process->in_round = process->sampled_in_round = false;
+		if (EXCHANGE(process->is_sampled, false) || process->addresses.len) {
+			serve_samples(watch, process);
+		} else if (!process->is_described) {
+			orient(watch, process);
+			watched_look_at_jit(process, &watch->commons);
+		}
+		if (!process->is_described)
+			watched_hold_files(process, &watch->commons);
+		process->addresses.len = 0;
+		process->in_round = false;
+		guard_leave(watch->guard);
 	}
 	watch->of_round.len = 0;
 }
 
-static void drop_finished_mappings(struct watched *process)
+/* Returns what is left of a process and its predecessors. */
+static struct watched *drop_finished(struct watched *latest, uint64_t ended_before_ns)
 {
-	size_t len = 0, nr_wanted = 0;
+	for (struct watched **link = &latest; *link;) {
+		struct watched *process = *link;
 
-	for (size_t i = 0; i < process->mappings.len; i++) {
-		if (!executable_retain(process->mappings.items[i].file, process))
-			continue;
-		process->mappings.items[len++] = process->mappings.items[i];
-		nr_wanted += i < process->nr_wanted;
+		if (process->ended_ns && process->ended_ns < ended_before_ns && !process->is_busy) {
+			*link = TAKE(process->predecessor);
+			watched_free(process);
+		} else {
+			watched_drop_mappings(process, ended_before_ns);
+			link = &process->predecessor;
+		}
 	}
-	process->mappings.len = process->nr_sought = len;
-	process->nr_wanted = nr_wanted;
-	if (!len)
-		vector_release(&process->mappings);
+	return latest;
 }
 
-/* Asking the kernel beats following EXIT records, which come per thread and can be lost. */
-static void sweep(struct watch *watch, uint64_t round_ns)
+static void tend(struct watch *watch, struct watched *process)
 {
-	struct map before = EXCHANGE(watch->by_pid, MAP_OF(struct watched));
+	/* Asking the kernel beats following EXIT records, which come per thread and can be lost. */
+	if (kill(process->seeker.pid, 0) < 0 && errno == ESRCH)
+		end_process(watch, process, clock_ns(CLOCK_MONOTONIC));
+	if (process->ended_ns || (!process->ranges.len && !process->jit_ranges.len))
+		return;
+	orient(watch, process);
+	watched_hold_files(process, &watch->commons);
+	watched_look_at_jit(process, &watch->commons);
+	mark_busy(watch, process);
+}
 
-	map_for_each(struct watched, process, &before) {
-		/* By now its last samples have come through. */
-		if (process->gone_ns && round_ns > process->gone_ns + SWEEP_NS / 2) {
-			close_jit_map(watch, process);
-			vector_release(&process->mappings);
-			continue;
-		}
-		if (!process->gone_ns && kill(process->pid, 0) < 0 && errno == ESRCH)
-			process->gone_ns = clock_ns(CLOCK_MONOTONIC);
-		save_jit_map(watch, process, JIT_NOTES_PER_ROUND);
-		drop_finished_mappings(process);
-		*(struct watched *)map_get_u64(&watch->by_pid, process->pid, NULL) = *process;
+static void prove_files(struct watch *watch, uint64_t known_ns)
+{
+	map_for_each(struct watched *, latest, &watch->by_pid)
+		for (struct watched *process = *latest; process; process = process->predecessor)
+			watched_prove(process, &watch->commons, known_ns);
+}
+
+static void sweep(struct watch *watch)
+{
+	uint64_t ended_before_ns = watch->round_ns - MIN(watch->round_ns, watch->lateness_ns);
+
+	prove_files(watch, watch->known_ns);
+	map_for_each(struct watched *, latest, &watch->by_pid)
+		tend(watch, *latest);
+
+	SCOPED(map_clear) struct map before = EXCHANGE(watch->by_pid, MAP_OF(struct watched *));
+
+	map_for_each(struct watched *, latest, &before) {
+		struct watched *process = drop_finished(*latest, ended_before_ns);
+
+		if (process)
+			*(struct watched **)map_get_u64(&watch->by_pid, process->seeker.pid, NULL) =
+				process;
 	}
-	map_clear(&before);
-	executables_sweep(&watch->executables);
-	watch->swept_ns = round_ns;
+	executables_sweep(&watch->commons.executables);
+	watch->swept_ns = watch->round_ns;
 }
 
 void watch_end_round(struct watch *watch, uint64_t round_ns)
 {
+	uint64_t oldest_ns = watch->round_ns - MIN(watch->round_ns, watch->lateness_ns);
+
+	watch->commons.jit.oldest_sample_ns = MAX(oldest_ns, watch->file_start_ns);
 	serve_round(watch);
+	watch->known_ns = EXCHANGE(watch->round_ns, round_ns);
 	if (round_ns >= watch->swept_ns + SWEEP_NS)
-		sweep(watch, round_ns);
+		sweep(watch);
 }
 
-void watch_begin_file(struct watch *watch)
+/* The processes take turns, so that a large map holds up no small one. */
+static bool work_on_jit(struct watch *watch)
 {
-	serve_round(watch);
-	map_for_each(struct watched, process, &watch->by_pid) {
-		process->sampled_in_file = false;
-		process->nr_wanted = 0;
-		if (process->jit_map)
-			jit_map_rewind(process->jit_map);
+	process_list *busy = &watch->busy;
+
+	while (busy->len) {
+		struct watched **process = &busy->items[watch->turn++ % busy->len];
+
+		if (jit_notes_work((*process)->jit))
+			return true;
+		jit_notes_flush((*process)->jit);
+		(*process)->is_busy = false;
+		*process = busy->items[--busy->len];
 	}
-	watch->jit_output.saved_bytes = 0;
-	executables_begin_file(&watch->executables);
+	return false;
 }
 
-void watch_finish(struct watch *watch)
+bool watch_work(struct watch *watch)
+{
+	bool had_jit_work = work_on_jit(watch);
+
+	return contents_work(watch->commons.executables.contents) || had_jit_work;
+}
+
+void watch_settle(struct watch *watch)
+{
+	vector_for_each(process, &watch->busy)
+		jit_notes_flush((*process)->jit);
+	contents_flush(watch->commons.executables.contents);
+}
+
+void watch_look_at_all(struct watch *watch, bool is_last_file)
 {
 	serve_round(watch);
-	map_for_each(struct watched, process, &watch->by_pid)
-		close_jit_map(watch, process);
-	executables_finish(&watch->executables);
+	prove_files(watch, is_last_file ? UINT64_MAX : watch->known_ns);
+	map_for_each(struct watched *, process, &watch->by_pid) {
+		if ((*process)->jit)
+			jit_notes_look((*process)->jit);
+		mark_busy(watch, *process);
+	}
+}
+
+/* The next file describes the mappings again. */
+void watch_end_file(struct watch *watch)
+{
+	map_for_each(struct watched *, latest, &watch->by_pid) {
+		for (struct watched *process = *latest; process; process = process->predecessor) {
+			if (process->jit)
+				jit_notes_end_file(process->jit);
+			process->nr_text_searches = 0;
+			watched_replace_mappings(process, 1);
+			watched_drop_mappings(process, UINT64_MAX);
+		}
+	}
+	executables_end_file(&watch->commons.executables);
+	contents_end_file(watch->commons.executables.contents);
+}
+
+void watch_begin_file(struct watch *watch, uint64_t start_ns)
+{
+	watch->file_start_ns = watch->round_ns = start_ns;
+	watch->swept_ns = watch->swept_ns ?: start_ns;
 }

@@ -1,3 +1,5 @@
+#include "record/events/open.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/ioctl.h>
@@ -6,7 +8,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "record/events/event.h"
 
 long perf_setting(const char *name, long otherwise)
 {
@@ -24,17 +25,19 @@ static int open_attr(struct perf_event_attr *attr, struct scope scope, int cpu, 
 		       flags | PERF_FLAG_FD_CLOEXEC);
 }
 
-/* What we can do without. */
+/* Features of newer kernels that a recording can do without. */
 static const struct optional_feature {
 	struct perf_event_attr bits;
 	const char *consequence;
 } optional_features[] = {
 	{ { .read_format = PERF_FORMAT_LOST },
-	  "losses at the very end go uncounted before Linux 6.0" },
-	{ { .build_id = true }, "mappings come without build ids before Linux 5.12" },
-	{ { .cgroup = true, .sample_type = PERF_SAMPLE_CGROUP },
-	  "cgroup ids need Linux 5.7 with CONFIG_CGROUP_PERF" },
-	{ { .ksymbol = true }, "new BPF programs stay unnamed before Linux 5.1" },
+	  "records that are lost at the very end are not counted, which needs Linux 6.0" },
+	{ { .build_id = true },
+	  "the kernel gives no build ids before Linux 5.12, so they are read from the files" },
+	{ { .cgroup = true, .sample_type = PERF_SAMPLE_CGROUP | PERF_SAMPLE_AUX },
+	  "samples have no cgroup, because cgroup ids need Linux 5.7 with CONFIG_CGROUP_PERF" },
+	{ { .ksymbol = true },
+	  "BPF programs that are loaded from now on get no names, which needs Linux 5.1" },
 };
 
 /* Returns whether that changed anything. */
@@ -70,6 +73,15 @@ static bool kernel_lacks(const struct optional_feature *feature)
 	return fd < 0 && errno == EINVAL;
 }
 
+/* Every event finds out for itself. */
+static void tell_once(const struct optional_feature *feature)
+{
+	static bool is_told[ARRAY_SIZE(optional_features)];
+
+	if (!EXCHANGE(is_told[feature - optional_features], true))
+		notice("%s", feature->consequence);
+}
+
 static bool drop_missing_feature(struct event *event)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(optional_features); i++) {
@@ -77,7 +89,7 @@ static bool drop_missing_feature(struct event *event)
 		struct perf_event_attr without = event->attr;
 
 		if (change_bits(&without, &feature->bits, false) && kernel_lacks(feature)) {
-			notice("%s: %s", event->name, feature->consequence);
+			tell_once(feature);
 			event->attr = without;
 			return true;
 		}
@@ -136,7 +148,7 @@ static char *permission_remedy(const struct event *event, struct scope scope)
 		enough = 0;
 	if (event->trace_format && (event->attr.sample_type & PERF_SAMPLE_RAW) && !enough)
 		enough = -1;
-	/* Debian's kernels add a level at which CAP_PERFMON does not help. */
+	/* Debian's and Ubuntu's kernels add levels at which CAP_PERFMON does not help. */
 	if (now > 2)
 		return xasprintf(
 			"run as root or with CAP_SYS_ADMIN; with kernel.perf_event_paranoid "
@@ -155,27 +167,28 @@ static char *remedy(const struct event *event, struct scope scope, int code)
 	struct rlimit files = { 0 };
 
 	if (means_unsupported(code))
-		return xasprintf("this machine cannot %s it (a virtual one often has no hardware "
-				 "events); try cpu-clock",
-				 event->attr.sample_period ? "sample" : "count");
+		return xasprintf(
+			"this machine cannot %s it (virtual machines often have no hardware "
+			"events); try cpu-clock",
+			event->attr.sample_period ? "sample" : "count");
 	switch (code) {
 	case EACCES:
 	case EPERM:
 		return permission_remedy(event, scope);
 	case EMFILE:
 		getrlimit(RLIMIT_NOFILE, &files);
-		return xasprintf("each event takes a descriptor per CPU and target; raise "
+		return xasprintf("each event needs a file descriptor per CPU and target; raise "
 				 "'ulimit -n' from %llu",
 				 (unsigned long long)files.rlim_cur);
 	case ENOSYS:
 		return xstrdup("the kernel lacks CONFIG_PERF_EVENTS, or seccomp hides it");
 	case EBUSY:
-		return xstrdup("another program has the PMU to itself; stop that one");
+		return xstrdup("another program uses the PMU exclusively; stop that program");
 	case ESRCH:
 		return xstrdup("the process has ended");
 	default:
 		return xasprintf(
-			"check that its PMU %stakes its terms, its modifiers and its group",
+			"check that its PMU %saccepts its terms, its modifiers and its group",
 			event->attr.sample_period ? "can sample, and " : "");
 	}
 }
@@ -190,95 +203,148 @@ static int fail_open(const struct event *event, struct scope scope, int code, st
 	return -1;
 }
 
-static bool same_scope(struct scope a, struct scope b)
+static struct perf_event_attr attr_on(const struct event *event, int cpu)
 {
-	return a.kind == b.kind && a.target == b.target;
+	struct perf_event_attr attr = event->attr;
+
+	vector_for_each(variant, &event->variants) {
+		if (cpus_contain(&variant->cpus, cpu)) {
+			attr.type = variant->type;
+			attr.config = variant->config;
+			attr.config1 = variant->config1;
+			attr.config2 = variant->config2;
+		}
+	}
+	return attr;
 }
 
-const struct event_fd *event_fd_on(const struct event *event, struct scope scope, int cpu)
+/* Fills in the descriptor and the id. Returns 0 or an errno; ENODEV for a CPU to pass over. */
+static int open_on_cpu(const struct event *event, struct event_fd *opened)
 {
-	/* From the end, where the scope that is being opened is. */
-	for (size_t i = event->fds.len; i--;)
-		if (event->fds.items[i].cpu == cpu && same_scope(event->fds.items[i].scope, scope))
-			return &event->fds.items[i];
-	return NULL;
-}
-
-/* Returns 0 or an errno; ENODEV for a CPU on which the event cannot be. */
-static int open_on_cpu(struct event *event, struct scope scope, int cpu)
-{
-	struct event_fd opened = { .cpu = cpu, .scope = scope };
+	struct perf_event_attr attr = attr_on(event, opened->cpu);
 	const struct event_fd *leader =
-		event->leader ? event_fd_on(event->leader, scope, cpu) : NULL;
+		event->leader ? event_fd_on(event->leader, opened->scope, opened->cpu) : NULL;
 
 	if ((event->leader && !leader) ||
-	    (event->pmu_cpus.len && !cpus_contain(&event->pmu_cpus, cpu)))
+	    (event->pmu_cpus.len && !cpus_contain(&event->pmu_cpus, opened->cpu)))
 		return ENODEV;
-	while ((opened.fd = open_attr(&event->attr, scope, cpu, leader ? leader->fd : -1)) < 0) {
-		int code = errno;
-
-		/* All descriptors of an event must have one attr. */
-		if (event->fds.len || code == ENODEV || !fall_back(event, scope, code))
-			return code;
-	}
-	ioctl(opened.fd, PERF_EVENT_IOC_ID, &opened.id);
-	vector_add(&event->fds, opened);
+	opened->fd = open_attr(&attr, opened->scope, opened->cpu, leader ? leader->fd : -1);
+	if (opened->fd < 0)
+		return errno;
+	ioctl(opened->fd, PERF_EVENT_IOC_ID, &opened->id);
 	return 0;
+}
+
+/* Whether the refusal may be that of one kind of core. Some cache events get EINVAL. */
+static bool may_be_lacking(const struct event *event, int code)
+{
+	return event_is_hardware(event) && (means_unsupported(code) || code == EINVAL);
+}
+
+/* Opens the event as it is, on each of `cpus` that has it or on none. Returns 0 or an errno. */
+static int open_on_cpus(struct event *event, struct scope scope, const cpu_list *cpus)
+{
+	SCOPED(vector_release) cpu_list lacking = { 0 };
+	size_t before = event->fds.len;
+	int refusal = ENODEV;
+
+	vector_for_each(cpu, cpus) {
+		struct event_fd opened = { .cpu = *cpu, .scope = scope };
+		int code = open_on_cpu(event, &opened);
+
+		if (!code)
+			vector_add(&event->fds, opened);
+		if (!code || code == ENODEV)
+			continue;
+		refusal = code;
+		/* With :P, a lower precision on all cores is better than none on some. */
+		if (may_be_lacking(event, code) &&
+		    (code == ENOENT || before || !event->most_precise || !event->attr.precise_ip)) {
+			vector_add(&lacking, *cpu);
+			continue;
+		}
+		while (event->fds.len > before)
+			close(event->fds.items[--event->fds.len].fd);
+		break;
+	}
+	if (event->fds.len == before)
+		return refusal;
+	vector_for_each(cpu, &lacking)
+		cpus_add(&event->lacking_cpus, *cpu);
+	return 0;
+}
+
+/* AMD's precise sampling refuses exclude_guest, and Apple's PMU demands it. */
+static bool open_with_guest_flipped(struct event *event, struct scope scope, const cpu_list *cpus,
+				    int code)
+{
+	if (event->guest_chosen || !event_is_hardware(event) ||
+	    (code != EINVAL && code != EOPNOTSUPP))
+		return false;
+	event->attr.exclude_guest ^= 1;
+	if (open_on_cpus(event, scope, cpus) == 0)
+		return true;
+	event->attr.exclude_guest ^= 1;
+	return false;
 }
 
 int event_open(struct event *event, struct scope scope, const cpu_list *cpus, struct error *err)
 {
-	size_t before = event->fds.len;
+	/* All descriptors of an event must have one attr. */
+	bool may_change = !event->fds.len;
+	int code;
 
-	vector_for_each(cpu, cpus) {
-		int code = open_on_cpu(event, scope, *cpu);
-
-		if (code && code != ENODEV) {
-			while (event->fds.len > before)
-				close(event->fds.items[--event->fds.len].fd);
+	while ((code = open_on_cpus(event, scope, cpus))) {
+		if (may_change && open_with_guest_flipped(event, scope, cpus, code))
+			break;
+		if (!may_change || code == ENODEV || !fall_back(event, scope, code))
 			return fail_open(event, scope, code, err);
-		}
 	}
-	return event->fds.len > before ? 0 : fail_open(event, scope, ENODEV, err);
-}
-
-void event_close(struct event *event, struct scope scope)
-{
-	size_t kept = 0;
-
-	vector_for_each(opened, &event->fds) {
-		if (same_scope(opened->scope, scope))
-			close(opened->fd);
-		else
-			event->fds.items[kept++] = *opened;
-	}
-	event->fds.len = kept;
-}
-
-int event_enable(const struct event *event, struct error *err)
-{
-	vector_for_each(opened, &event->fds)
-		if (ioctl(opened->fd, PERF_EVENT_IOC_ENABLE, 0) < 0)
-			return fail_errno(err, "cannot enable event '%s'", event->name);
+	if (may_change && event->most_precise && !event->attr.precise_ip &&
+	    event_is_hardware(event))
+		notice("%s: this machine has no precise sampling for it, so a sample may be a few "
+		       "instructions late",
+		       event->name);
 	return 0;
 }
 
-void event_disable(const struct event *event)
+/* The descriptors of the scope are those from `first` to before `end`. Returns 0 or an errno. */
+static int reopen_scope(struct event *event, size_t first, size_t *end, int cpu)
 {
-	vector_for_each(opened, &event->fds)
-		ioctl(opened->fd, PERF_EVENT_IOC_DISABLE, 0);
+	struct event_fd opened = { .cpu = cpu, .scope = event->fds.items[first].scope };
+	int code = open_on_cpu(event, &opened);
+
+	if (code)
+		return code;
+	for (size_t i = first; i < *end; i++) {
+		struct event_fd *dead = &event->fds.items[i];
+
+		if (dead->cpu == cpu) {
+			opened.earlier = event_read(event, dead);
+			close(EXCHANGE(*dead, opened).fd);
+			return 0;
+		}
+	}
+	vector_add(&event->fds, opened);
+	memmove(event->fds.items + *end + 1, event->fds.items + *end,
+		(event->fds.len - 1 - *end) * sizeof(opened));
+	event->fds.items[(*end)++] = opened;
+	return 0;
 }
 
-void event_free(struct event *event)
+int event_reopen(struct event *event, int cpu, struct error *err)
 {
-	if (!event)
-		return;
-	vector_for_each(opened, &event->fds)
-		close(opened->fd);
-	vector_release(&event->fds);
-	vector_release(&event->pmu_cpus);
-	free(event->name);
-	free(event->trace_system);
-	free(event->trace_format);
-	free(event);
+	for (size_t first = 0, end = 0; first < event->fds.len; first = end) {
+		struct scope scope = event->fds.items[first].scope;
+
+		while (end < event->fds.len && scope_equal(event->fds.items[end].scope, scope))
+			end++;
+
+		int code = scope.kind == SCOPE_TASK ? 0 : reopen_scope(event, first, &end, cpu);
+
+		/* ENOENT is also the answer for a cgroup that has been removed. */
+		if (code && code != ENODEV && code != ENOENT && !may_be_lacking(event, code))
+			return fail_open(event, scope, code, err);
+	}
+	return 0;
 }

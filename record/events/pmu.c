@@ -1,10 +1,11 @@
+#include "record/events/pmu.h"
+
 #include <fcntl.h>
 #include <glob.h>
-#include <libgen.h>
 
 #include "base/file.h"
 #include "base/text.h"
-#include "record/events/sources.h"
+#include "perfdata/event_names.h"
 
 static char *read_pmu_file(const char *pmus, const char *pmu, const char *folder, const char *name)
 {
@@ -29,14 +30,52 @@ bool pmu_select(struct event *event, const char *pmus, const char *pmu)
 	return true;
 }
 
-char *pmu_with_event(const char *pmus, const char *name)
+pmu_list pmus_with_file(const char *pmus, const char *file)
 {
-	AUTO_FREE char *pattern = xasprintf("%s/*/events/%s", pmus, name);
+	AUTO_FREE char *pattern = xasprintf("%s/*/%s", pmus, file);
 	SCOPED(globfree) glob_t found = { 0 };
+	pmu_list list = { 0 };
 
-	if (strpbrk(name, "*?[.") || glob(pattern, 0, NULL, &found))
-		return NULL;
-	return xstrdup(basename(dirname(dirname(found.gl_pathv[0]))));
+	if (strpbrk(file, "*?[.") || glob(pattern, 0, NULL, &found))
+		return list;
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		const char *name = found.gl_pathv[i] + strlen(pmus) + 1;
+
+		vector_add(&list, xstrndup(name, strcspn(name, "/")));
+	}
+	return list;
+}
+
+void pmus_release(pmu_list *list)
+{
+	vector_for_each(name, list)
+		free(*name);
+	vector_release(list);
+}
+
+bool pmu_lists_cores(const char *pmus, const char *pmu)
+{
+	AUTO_FREE char *cores = read_pmu_file(pmus, pmu, ".", "cpus");
+
+	return cores;
+}
+
+/*
+ * As in cpu_core/cycles/. The event is opened on that PMU's CPUs only, from which the kernel knows
+ * the PMU. Saying it in the upper half of the config would need Linux 6.6 on arm64.
+ */
+static bool apply_generic_name(struct event *event, const char *pmus, const char *pmu,
+			       const char *name)
+{
+	struct perf_event_attr generic = { 0 };
+
+	if (!generic_event_find(&generic, name) || generic.type == PERF_TYPE_SOFTWARE ||
+	    !(text_equal(pmu, "cpu") || pmu_lists_cores(pmus, pmu)))
+		return false;
+	if (generic.type != PERF_TYPE_RAW)
+		event->attr.type = generic.type;
+	event->attr.config = generic.config;
+	return true;
 }
 
 static bool is_config_word(const char *name)
@@ -62,12 +101,15 @@ static int apply_format(struct perf_event_attr *attr, const char *term, char *fo
 
 	if (!is_config_word(name) || !format || !cpus_parse(&bits, format) ||
 	    bits.items[bits.len - 1] > 63)
-		return fail_usage(err, "'%s' lies outside config, config1 and config2", term);
+		return fail_usage(err,
+				  "'%s' is not supported: it is not in config, config1 or config2",
+				  term);
 	vector_for_each(bit, &bits) {
 		*word = (*word & ~(1ULL << *bit)) | (value & 1) << *bit;
 		value >>= 1;
 	}
-	return value ? fail_usage(err, "the value of '%s' must fit %zu bits", term, bits.len) : 0;
+	return value ? fail_usage(err, "the value of '%s' must fit in %zu bits", term, bits.len) :
+		       0;
 }
 
 /* Those that every event takes, apart from its name. */
@@ -110,6 +152,8 @@ static int apply_term(struct event *event, const char *pmus, const char *pmu, ch
 
 	AUTO_FREE char *format = read_pmu_file(pmus, pmu, "format", key);
 
+	if (!format && !text && apply_generic_name(event, pmus, pmu, key))
+		return 0;
 	if (!format)
 		return fail_usage(err, "unknown term '%s'; see format/ and events/ in %s/%s", key,
 				  pmus, pmu);

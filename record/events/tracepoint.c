@@ -1,3 +1,5 @@
+#include "record/events/tracepoint.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
@@ -6,7 +8,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "record/events/sources.h"
 
 static char *find_events_directory(void)
 {

@@ -5,35 +5,10 @@
 #include <fcntl.h>
 #include <sys/param.h>
 
+#include "record/session/bpf_features.h"
+
 enum { MAX_SUMS = 1 << 18, SUMS_PER_BATCH = 1024, ITERATOR_READ_SIZE = 1 << 15 };
 enum { LIBBPF_FDS = 4 }; /* for BTF and probes, while it loads an object */
-
-static int __attribute__((format(printf, 2, 0)))
-print_log(enum libbpf_print_level level, const char *format, va_list args)
-{
-	return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, args);
-}
-
-void bpf_set_up_log(void)
-{
-	libbpf_set_print(getenv("CGREC_BPF_LOG") ? print_log : NULL);
-}
-
-int fail_bpf(struct error *err, const char *step)
-{
-	int cause = errno;
-	const char *remedy = "CGREC_BPF_LOG=1 shows why";
-
-	if (cause == EPERM)
-		remedy = "run as root, or with CAP_BPF and CAP_PERFMON";
-	else if (cause == EMFILE)
-		remedy = "raise `ulimit -n`";
-	else if (access("/sys/kernel/btf/vmlinux", R_OK) < 0)
-		remedy = "it takes a kernel with CONFIG_DEBUG_INFO_BTF, and /sys mounted";
-	fail(err, "cannot %s a BPF program: %s (%s)", step, strerror(cause), remedy);
-	err->code = cause;
-	return -1;
-}
 
 int bpf_add_to_set(const struct bpf_map *set, uint64_t member, struct error *err)
 {
@@ -42,6 +17,21 @@ int bpf_add_to_set(const struct bpf_map *set, uint64_t member, struct error *err
 	if (bpf_map_update_elem(bpf_map__fd(set), &member, &present, BPF_ANY) < 0)
 		return fail_bpf(err, "set up");
 	return 0;
+}
+
+static int fail_load(const struct bpf_object_skeleton *skeleton, struct error *err)
+{
+	fail_bpf(err, "load");
+	if (err->code == EPERM || err->code == EMFILE)
+		return -1;
+
+	int cause = err->code;
+	AUTO_FREE char *missing = bpf_missing_features(skeleton);
+
+	if (missing)
+		fail(err, "this kernel lacks %s; use a newer kernel", missing);
+	err->code = cause;
+	return -1;
 }
 
 /* libbpf takes a feature probe that finds no descriptor for a no, and fails obscurely later. */
@@ -55,7 +45,14 @@ int bpf_load(struct bpf_object_skeleton *skeleton, struct error *err)
 	errno = EMFILE;
 	if (getdtablesize() - lowest_free < skeleton->map_cnt + skeleton->prog_cnt + LIBBPF_FDS ||
 	    bpf_object__load_skeleton(skeleton) < 0)
-		return fail_bpf(err, "load");
+		return fail_load(skeleton, err);
+	return 0;
+}
+
+int bpf_share_event_times(struct bpf_map *times, const struct session *session, struct error *err)
+{
+	if (session->event_times && bpf_map__reuse_fd(times, bpf_map__fd(session->event_times)) < 0)
+		return fail_bpf(err, "set up");
 	return 0;
 }
 

@@ -7,13 +7,8 @@
 #include <bpf/libbpf.h>
 
 #include "bpf/shared.h"
-#include "record/session.h"
-
-/* Keeps libbpf quiet unless CGREC_BPF_LOG is set. */
-void bpf_set_up_log(void);
-
-/* Explains errno after a failed step, such as "load", and returns -1. */
-int fail_bpf(struct error *err, const char *step);
+#include "record/session/bpf_calls.h"
+#include "record/session/session.h"
 
 int bpf_load(struct bpf_object_skeleton *skeleton, struct error *err);
 
@@ -31,6 +26,9 @@ struct selection_maps {
 /* Loads the object so that it sees what -G and -C select. */
 int bpf_load_selected(struct bpf_object_skeleton *skeleton, struct selection_maps maps,
 		      const struct session *session, struct error *err);
+
+/* Before the load: has an object use session.event_times, if an earlier meter has set that. */
+int bpf_share_event_times(struct bpf_map *times, const struct session *session, struct error *err);
 
 /* For a hash map from __u64 to __u8. */
 int bpf_add_to_set(const struct bpf_map *set, uint64_t member, struct error *err);
@@ -59,9 +57,3 @@ int bpf_take_sums(const struct bpf_map *map, generation_t current, bpf_sum_visit
 
 /* Runs a task iterator over all threads, and appends what it writes. */
 int bpf_visit_tasks(const struct bpf_link *iterator, byte_vector *output, struct error *err);
-
-/* Reads and clears a tally that a program adds to. */
-static inline uint64_t bpf_take_tally(__u64 *tally)
-{
-	return __atomic_exchange_n(tally, 0, __ATOMIC_RELAXED);
-}

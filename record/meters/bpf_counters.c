@@ -1,12 +1,11 @@
-/* The loader of bpf/counts.bpf.c. */
-#include "bpf/counts.h"
+#include "record/meters/bpf_counters.h"
 
 #include <bpf/bpf.h>
 #include <counts.skel.h>
 #include <errno.h>
 
+#include "record/events/open.h"
 #include "record/meters/bpf.h"
-#include "record/meters/counters.h"
 
 enum { OWNERS_PER_CPU = 8192 };
 
@@ -88,31 +87,41 @@ static int load(struct bpf_counters *counters, bool timed, struct error *err)
 		if (bpf->rodata->sources[i] != FROM_SCHEDULER)
 			bpf->rodata->late_ticks[i] = late_tick_of(&event->attr);
 	}
-	bpf_map__set_max_entries(bpf->maps.events, cpus_end(&session->cpus) * count);
+	bpf_map__set_max_entries(bpf->maps.events, libbpf_num_possible_cpus() * count);
 	bpf_map__set_max_entries(bpf->maps.totals, bpf_sums_capacity(session, OWNERS_PER_CPU));
 	bpf_map__set_value_size(bpf->maps.totals, count * sizeof(struct reading));
 	return bpf_load_selected(bpf->skeleton, SELECTION_MAPS(bpf), session, err);
 }
 
+/* Puts the descriptors on a CPU where BPF reads them. */
+static int hand_over_events(const struct bpf_counters *counters, int cpu, struct error *err)
+{
+	const counter_list *list = counters->list;
+	int map_fd = bpf_map__fd(counters->bpf->maps.events);
+
+	for (size_t i = 0; i < list->len; i++) {
+		const struct event *event = list->items[i].event;
+		const struct event_fd *opened = event_fd_on(event, WHOLE_SYSTEM, cpu);
+		uint32_t slot = cpu * list->len + i;
+
+		if (opened && bpf_map_update_elem(map_fd, &slot, &opened->fd, BPF_ANY) < 0)
+			return fail_errno(err, "BPF cannot read %s", event->name);
+	}
+	return 0;
+}
+
 static int open_events(struct bpf_counters *counters, struct error *err)
 {
 	const counter_list *list = counters->list;
+	const cpu_list *cpus = &counters->session->cpus;
 
-	for (size_t i = 0; i < list->len; i++) {
-		struct event *event = list->items[i].event;
-
-		if (counters->bpf->rodata->sources[i] < FROM_SOFTWARE_EVENT)
-			continue;
-		if (event_open(event, WHOLE_SYSTEM, &counters->session->cpus, err) < 0)
+	for (size_t i = 0; i < list->len; i++)
+		if (counters->bpf->rodata->sources[i] >= FROM_SOFTWARE_EVENT &&
+		    event_open(list->items[i].event, WHOLE_SYSTEM, cpus, err) < 0)
 			return -1;
-		vector_for_each(opened, &event->fds) {
-			uint32_t slot = opened->cpu * list->len + i;
-
-			if (bpf_map_update_elem(bpf_map__fd(counters->bpf->maps.events), &slot,
-						&opened->fd, BPF_ANY) < 0)
-				return fail_errno(err, "BPF cannot read %s", event->name);
-		}
-	}
+	vector_for_each(cpu, cpus)
+		if (hand_over_events(counters, *cpu, err) < 0)
+			return -1;
 	vector_for_each(counter, list)
 		if (event_enable(counter->event, err) < 0)
 			return -1;
@@ -131,10 +140,12 @@ static int attach(struct bpf_counters *counters, struct error *err)
 		bpf_program__attach_raw_tracepoint(bpf->progs.count_move, "csd_function_exit");
 	if (counters->after_move)
 		return 0;
+	/* Before that, one for the caller's CPU, and x86's or else arm64's for the other CPUs. */
 	bpf->links.count_move =
 		bpf_program__attach_raw_tracepoint(bpf->progs.count_move, "cgroup_attach_task");
-	counters->after_move = bpf_program__attach_raw_tracepoint(bpf->progs.count_move,
-								  "call_function_single_exit");
+	counters->after_move =
+		bpf_program__attach_raw_tracepoint(bpf->progs.count_move, "call_function_single_exit") ?:
+			bpf_program__attach_raw_tracepoint(bpf->progs.count_move, "ipi_exit");
 	return bpf->links.count_move ? 0 : fail_bpf(err, "attach");
 }
 
@@ -157,7 +168,20 @@ struct bpf_counters *bpf_counters_new(struct session *session, const counter_lis
 		diagnose(
 			&session->caveats, "moves_unseen", AFFECTS_COUNTS, 1,
 			"on this kernel, a task that is moved while it runs counts for its old cgroup until its next switch");
+	session->event_times = counters->bpf->maps.event_times;
 	return TAKE(counters);
+}
+
+int bpf_counters_take_up(struct bpf_counters *counters, int cpu, struct error *err)
+{
+	const struct bpf_program *interval = counters->bpf->progs.count_interval;
+	const cpu_list one = { &cpu, 1, 1 };
+
+	if (bpf_run_on_cpus(interval, &one, 0, err) < 0 ||
+	    counters_reopen(counters->list, cpu, err) < 0 ||
+	    hand_over_events(counters, cpu, err) < 0)
+		return -1;
+	return bpf_run_on_cpus(interval, &one, counters->generation, err);
 }
 
 static void add_cpu_share(void *context, const void *raw_key, const void *value)
@@ -236,6 +260,7 @@ int bpf_counters_read(struct bpf_counters *counters, count_rows *rows, struct er
 	if (bpf_run_on_cpus(bpf->progs.count_interval, &counters->session->cpus, next, err) < 0 ||
 	    bpf_take_sums(bpf->maps.totals, next, add_cpu_share, counters, err) < 0)
 		return -1;
+	bpf->bss->all_reached = next;
 	map_for_each(struct reading, total, &counters->totals) {
 		const struct owner *owner = map_key(&counters->totals, total);
 

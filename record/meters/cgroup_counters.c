@@ -1,8 +1,5 @@
-/*
- * Ordinary counters: the kernel's cgroup events, on the cgroups of -G, or else on the root and its
- * children. Such an event includes descendants, so those that have events of their own are
- * subtracted.
- */
+#include "record/meters/cgroup_counters.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -10,11 +7,10 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
-#include "record/meters/counters.h"
+#include "record/events/open.h"
 
 /* One event in one cgroup. Readings are since the event was opened, summed over CPUs. */
 struct tally {
-	size_t first_fd, end_fd; /* in the event's fds */
 	struct reading own; /* without the counted descendants */
 	struct reading reported;
 };
@@ -30,7 +26,7 @@ struct cgroup_counters {
 	const struct session *session;
 	const counter_list *list;
 	VECTOR(struct counted_cgroup) cgroups;
-	uint64_t idle_ns; /* at the last read */
+	VECTOR(uint64_t) idle_ticks; /* by CPU, at the last read; 0 before the first */
 };
 
 static void drop_last_cgroup(struct cgroup_counters *counters)
@@ -51,6 +47,7 @@ void cgroup_counters_free(struct cgroup_counters *counters)
 	while (counters->cgroups.len)
 		drop_last_cgroup(counters);
 	vector_release(&counters->cgroups);
+	vector_release(&counters->idle_ticks);
 	free(counters);
 }
 DEFINE_AUTO(struct cgroup_counters *, cgroup_counters_free)
@@ -62,12 +59,10 @@ static int add_scope(struct cgroup_counters *counters, uint64_t id, struct scope
 
 	vector_add(&counters->cgroups, (struct counted_cgroup){ id, scope, parent, tally });
 	vector_for_each(counter, counters->list) {
-		tally->first_fd = counter->event->fds.len;
 		if (event_open(counter->event, scope, &counters->session->cpus, err) < 0) {
 			drop_last_cgroup(counters);
 			return -1;
 		}
-		tally++->end_fd = counter->event->fds.len;
 	}
 	return 0;
 }
@@ -183,13 +178,17 @@ struct reading reading_without(struct reading whole, struct reading part)
 	};
 }
 
-static struct reading read_tally(const struct event *event, const struct tally *tally)
+/* An event's descriptors are in the order of our cgroups, so each call goes on from the last. */
+static struct reading read_scope(const struct event *event, struct scope scope, size_t *next_fd)
 {
-	struct reading sum = { 0 }, reading;
+	struct reading sum = { 0 };
 
-	for (size_t i = tally->first_fd; i < tally->end_fd; i++)
-		if (read(event->fds.items[i].fd, &reading, sizeof(reading)) == sizeof(reading))
-			reading_add(&sum, &reading);
+	while (*next_fd < event->fds.len && scope_equal(event->fds.items[*next_fd].scope, scope)) {
+		struct event_totals read = event_read(event, &event->fds.items[(*next_fd)++]);
+
+		reading_add(&sum,
+			    &(struct reading){ read.value, read.enabled_ns, read.running_ns });
+	}
 	return sum;
 }
 
@@ -208,8 +207,8 @@ static struct reading take_growth(struct tally *tally)
 	return growth;
 }
 
-/* The time that the CPUs have been idle since boot, to a hundredth of a second each. */
-static uint64_t read_idle_ns(const cpu_list *cpus)
+/* The time that the CPUs have been idle since the last call, to a hundredth of a second each. */
+static uint64_t read_idle_ns(struct cgroup_counters *counters)
 {
 	AUTO(fclose) FILE *stat = fopen("/proc/stat", "re");
 	uint64_t ticks = 0, idle, iowait;
@@ -220,9 +219,16 @@ static uint64_t read_idle_ns(const cpu_list *cpus)
 	if (!stat || !fgets(line, sizeof(line), stat))
 		return 0;
 	while (fgets(line, sizeof(line), stat) &&
-	       sscanf(line, "cpu%d %*s %*s %*s %" SCNu64 " %" SCNu64, &cpu, &idle, &iowait) == 3)
-		if (cpus_contain(cpus, cpu))
-			ticks += idle + iowait;
+	       sscanf(line, "cpu%d %*s %*s %*s %" SCNu64 " %" SCNu64, &cpu, &idle, &iowait) == 3) {
+		if (!cpus_contain(&counters->session->cpus, cpu))
+			continue;
+		while (counters->idle_ticks.len <= (size_t)cpu)
+			vector_add(&counters->idle_ticks, 0);
+
+		uint64_t before = EXCHANGE(counters->idle_ticks.items[cpu], idle + iowait);
+
+		ticks += before ? excess(idle + iowait, before) : 0;
+	}
 	return ticks * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
 }
 
@@ -239,11 +245,12 @@ static void read_counter(struct cgroup_counters *counters, size_t which, uint64_
 			 count_rows *rows)
 {
 	const struct counter *counter = &counters->list->items[which];
+	size_t next_fd = 0;
 
 	vector_for_each(cgroup, &counters->cgroups) {
 		struct tally *tally = &cgroup->tallies[which];
 
-		tally->own = read_tally(counter->event, tally);
+		tally->own = read_scope(counter->event, cgroup->scope, &next_fd);
 		if (cgroup->parent >= 0) {
 			struct tally *above =
 				&counters->cgroups.items[cgroup->parent].tallies[which];
@@ -268,8 +275,8 @@ static void read_counter(struct cgroup_counters *counters, size_t which, uint64_
 
 void cgroup_counters_read(struct cgroup_counters *counters, count_rows *rows)
 {
-	uint64_t before = EXCHANGE(counters->idle_ns, read_idle_ns(&counters->session->cpus));
+	uint64_t idle_ns = read_idle_ns(counters);
 
 	for (size_t i = 0; i < counters->list->len; i++)
-		read_counter(counters, i, excess(counters->idle_ns, before), rows);
+		read_counter(counters, i, idle_ns, rows);
 }

@@ -1,7 +1,10 @@
-/* The meter of counts: chooses each event's method, and writes the rows of both. */
+#include "record/meters/counts.h"
+
+#include "record/events/open.h"
+#include "record/events/parse.h"
 #include "record/meters/bpf_choice.h"
-#include "record/meters/counters.h"
-#include "record/meters/meters.h"
+#include "record/meters/bpf_counters.h"
+#include "record/meters/cgroup_counters.h"
 
 #define DEFAULT_COUNTERS "cpu-clock,context-switches,page-faults"
 #define DEFAULT_HARDWARE_COUNTERS "cycles,instructions"
@@ -65,6 +68,15 @@ static int counts_flush(struct addon *addon, uint64_t start_ns, uint64_t end_ns,
 	writer_note_rows(counts->session->writer, NOTE_COUNTS, start_ns, end_ns, counts->rows.items,
 			 counts->rows.len, sizeof(struct count_row));
 	return 0;
+}
+
+static int counts_cpu_online(struct addon *addon, int cpu, struct error *err)
+{
+	struct counts *counts = container_of(addon, struct counts, addon);
+
+	if (counts->bpf && bpf_counters_take_up(counts->bpf, cpu, err) < 0)
+		return -1;
+	return counters_reopen(&counts->by_cgroup, cpu, err);
 }
 
 static void counts_free(struct addon *addon)
@@ -193,6 +205,7 @@ int counts_join(struct session *session, struct error *err)
 {
 	static const struct addon_ops ops = { .begin_file = counts_begin_file,
 					      .start = counts_start,
+					      .cpu_online = counts_cpu_online,
 					      .flush = counts_flush,
 					      .free = counts_free };
 	const struct options *options = session->options;
@@ -210,8 +223,12 @@ int counts_join(struct session *session, struct error *err)
 		return fail_usage(
 			err, "BPF counts at most %d events; choose them with --bpf-counter-events",
 			MAX_BPF_COUNTERS);
-	if (open_counters(counts, &choice, err) == 0)
+	if (open_counters(counts, &choice, err) == 0) {
+		vector_for_each(event, &counts->events)
+			event_diagnose_lacking(*event, &session->caveats, "counts_on_some_cores",
+					       AFFECTS_COUNTS);
 		return 0;
+	}
 	if (options->counters)
 		return fail_within(err, "--counters");
 	diagnose(&session->caveats, "counts_missing", AFFECTS_COUNTS, 1,

@@ -1,10 +1,11 @@
-/* The loader of bpf/lifetimes.bpf.c. */
+#include "record/meters/lifetimes.h"
+
 #include "bpf/lifetimes.h"
 
 #include <lifetimes.skel.h>
 
+#include "perfdata/sched_rows.h"
 #include "record/meters/bpf.h"
-#include "record/meters/meters.h"
 
 struct lifetimes {
 	struct addon addon;
@@ -12,8 +13,22 @@ struct lifetimes {
 	struct lifetimes_bpf *bpf;
 	struct ring_buffer *changes;
 	VECTOR(struct lifetime_row) rows;
+	VECTOR(struct exit_row) exits;
 	uint64_t start_ns;
 };
+
+static void add_exit(struct lifetimes *lifetimes, uint64_t cgroup_id,
+		     const struct process_end *ending)
+{
+	struct exit_row row = { .cgroup_id = cgroup_id,
+				.time_ns = ending->time_ns,
+				.wait_status = ending->wait_status,
+				.oom_killed = ending->oom_killed };
+
+	comm_to_words(ending->comm, row.comm);
+	if (row.time_ns >= lifetimes->start_ns)
+		vector_add(&lifetimes->exits, row);
+}
 
 static int take_change(void *context, void *message, size_t size)
 {
@@ -35,7 +50,9 @@ static int take_change(void *context, void *message, size_t size)
 	}
 	if (path_is_whole)
 		session_name_cgroup(session, change->cgroup_id, change->path);
-	if (change->time_ns >= lifetimes->start_ns)
+	if (change->kind == CGROUP_EMPTIED)
+		add_exit(lifetimes, change->cgroup_id, &change->main_process);
+	else if (change->time_ns >= lifetimes->start_ns)
 		vector_add(
 			&lifetimes->rows,
 			(struct lifetime_row){
@@ -68,11 +85,13 @@ static int lifetimes_flush(struct addon *addon, uint64_t start_ns, uint64_t end_
 	lifetimes_drained(addon);
 	writer_note_rows(session->writer, NOTE_LIFETIMES, start_ns, end_ns, lifetimes->rows.items,
 			 lifetimes->rows.len, sizeof(struct lifetime_row));
-	lifetimes->rows.len = 0;
+	writer_note_rows(session->writer, NOTE_EXITS, start_ns, end_ns, lifetimes->exits.items,
+			 lifetimes->exits.len, sizeof(struct exit_row));
+	lifetimes->rows.len = lifetimes->exits.len = 0;
 	diagnose(
 		&session->diagnostics, "lifetimes_lost", AFFECTS_CGROUPS,
 		bpf_take_tally(&lifetimes->bpf->bss->lost_changes),
-		"cgroups came and went faster than cgrec could follow; some creation and removal times are unknown");
+		"cgroups came and went faster than cgrec could follow; some creations, removals and endings are unknown");
 	return 0;
 }
 
@@ -83,6 +102,7 @@ static void lifetimes_free(struct addon *addon)
 	ring_buffer__free(lifetimes->changes);
 	lifetimes_bpf__destroy(lifetimes->bpf);
 	vector_release(&lifetimes->rows);
+	vector_release(&lifetimes->exits);
 	free(lifetimes);
 }
 
@@ -92,7 +112,7 @@ static int load(struct lifetimes *lifetimes, struct error *err)
 
 	if (!bpf)
 		return fail_bpf(err, "open");
-	bpf->rodata->hierarchy = lifetimes->session->hierarchy_number;
+	bpf->rodata->selection.hierarchy = lifetimes->session->hierarchy_number;
 	if (bpf_load(bpf->skeleton, err) < 0)
 		return -1;
 	lifetimes->changes =
@@ -119,5 +139,5 @@ void lifetimes_join(struct session *session)
 	}
 	lifetimes_free(&lifetimes->addon);
 	diagnose(&session->caveats, "lifetimes_missing", AFFECTS_NOTHING, 1,
-		 "removals and renames of cgroups are not recorded: %s", err.message);
+		 "removals, renames and endings of cgroups are not recorded: %s", err.message);
 }

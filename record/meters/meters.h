@@ -5,13 +5,7 @@
  */
 #pragma once
 
-#include "record/session.h"
+#include "record/session/session.h"
 
 /* Adds to the session what its options ask for. */
 int meters_join(struct session *session, struct error *err);
-
-int counts_join(struct session *session, struct error *err);
-int offcpu_join(struct session *session, struct error *err);
-int waits_join(struct session *session, struct error *err);
-void throttling_join(struct session *session);
-void lifetimes_join(struct session *session);

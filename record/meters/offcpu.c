@@ -1,132 +1,92 @@
-/* The loader of bpf/offcpu.bpf.c: turns its messages and sums into ordinary samples. */
+#include "record/meters/offcpu.h"
+
 #include "bpf/offcpu.h"
 
 #include <bpf/bpf.h>
 #include <offcpu.skel.h>
 #include <sys/param.h>
 
-#include "perfdata/sample.h"
+#include "record/events/parse.h"
 #include "record/meters/bpf.h"
-#include "record/meters/meters.h"
+#include "record/meters/sleeps/copies.h"
+#include "record/meters/sleeps/interrupts.h"
+#include "record/meters/sleeps/queue.h"
+#include "record/session/bpf_features.h"
+#include "record/stacks/runtimes/runtimes.h"
 
-enum { SUMS_PER_CPU = 8192 };
+enum {
+	SUMS_PER_CPU = 8192,
+	RING_PER_CPU = 512 << 10,
+	SMALLEST_RING = 8 << 20,
+	LARGEST_RING = 32 << 20,
+};
 
 struct offcpu {
 	struct addon addon;
 	struct session *session;
 	struct offcpu_bpf *bpf;
-	const struct event *event;
-	uint64_t max_frames; /* the kernel's limit; a stack that reaches one was probably deeper */
+	struct ring_buffer *messages;
+	struct stack_book stacks;
+	struct sleep_queue queue;
+	struct copies copies;
 	uint64_t end_ns; /* 0 until the recording has one */
-	/* For even and odd generations: by sleep_key, the sleep_message * that began a sum. */
-	struct map first_sleeps[2];
-	uint64_t flush_ns;
+	size_t bytes_left; /* for this call of take_messages() */
 };
 
-static size_t size_of(const struct sleep_message *message)
+static void take_chain(struct offcpu *offcpu, const struct chain_message *message, size_t size)
 {
-	return SLEEP_HEAD_SIZE +
-	       (message->nr_user_frames + message->nr_kernel_frames) * sizeof(*message->frames);
+	size -= offsetof(struct chain_message, frames);
+	stack_book_add_chain(&offcpu->stacks, message->id, message->frames,
+			     size / sizeof(*message->frames));
 }
 
-static size_t append_frames(const struct offcpu *offcpu, uint64_t *chain, uint64_t context,
-			    const __u64 *frames, size_t count)
+static void take_sleep(struct offcpu *offcpu, const struct sleep_message *message)
 {
-	size_t len = 0;
-
-	if (!count)
-		return 0;
-	chain[len++] = context;
-	for (size_t i = 0; i < count; i++)
-		chain[len++] = frames[i];
-	if (count >= MIN(offcpu->max_frames, MAX_FRAMES))
-		chain[len++] = CONTEXT_CUT;
-	return len;
+	vector_add(&offcpu->queue.sleeps, (struct queued_sleep){ message->key, message->sum });
 }
 
-/* As in perf, the sample is placed in the innermost user frame: the call that blocked. */
-static void write_sleep(const struct offcpu *offcpu, const struct sleep_message *message,
-			uint64_t length_ns, uint64_t end_ns)
-{
-	uint64_t chain[2 * (MAX_FRAMES + 2)];
-	size_t len =
-		append_frames(offcpu, chain, PERF_CONTEXT_KERNEL,
-			      message->frames + message->nr_user_frames, message->nr_kernel_frames);
-
-	len += append_frames(offcpu, chain + len, PERF_CONTEXT_USER, message->frames,
-			     message->nr_user_frames);
-	session_write_sample(offcpu->session, offcpu->event,
-			     &(struct made_sample){
-				     .pid = message->pid,
-				     .tid = message->key.tid,
-				     .cpu = message->cpu,
-				     .time_ns = end_ns,
-				     .period = length_ns,
-				     .cgroup_id = message->key.cgroup_id,
-				     .ip = len ? message->frames[0] : 0,
-				     .in_kernel = !message->nr_user_frames,
-				     .chain = chain,
-				     .chain_len = len,
-			     });
-}
-
-static void offcpu_sample(struct addon *addon, const struct sample *sample)
-{
-	struct offcpu *offcpu = container_of(addon, struct offcpu, addon);
-	struct sleep_message message;
-
-	/* Raw data is not aligned. */
-	memcpy(&message, sample->raw, MIN(sample->raw_size, sizeof(message)));
-	if (!message.key.generation) {
-		/* One that ended while its file was being closed must not make the file longer. */
-		uint64_t latest_ns = offcpu->session->file_ends ? offcpu->flush_ns : UINT64_MAX;
-
-		write_sleep(offcpu, &message, message.sum.length_ns,
-			    MIN(message.sum.end_ns, latest_ns));
-		return;
-	}
-
-	struct sleep_message **first = map_get(&offcpu->first_sleeps[message.key.generation % 2],
-					       &message.key, sizeof(message.key), NULL);
-
-	free(EXCHANGE(*first, xmemdup(&message, size_of(&message))));
-}
-
-static void write_sum(void *context, const void *raw_key, const void *value)
+static int take_message(void *context, void *message, size_t size)
 {
 	struct offcpu *offcpu = context;
-	const struct sleep_key *key = raw_key;
-	const struct sleep_sum *sum = value;
-	struct sleep_message **first =
-		map_find(&offcpu->first_sleeps[key->generation % 2], key, sizeof(*key));
+	enum message_kind kind = *(const __u64 *)message;
 
-	if (first)
-		write_sleep(offcpu, *first, sum->length_ns, MIN(sum->end_ns, offcpu->flush_ns));
+	if (kind == MESSAGE_SLEEP)
+		take_sleep(offcpu, message);
+	else if (kind == MESSAGE_CHAIN)
+		take_chain(offcpu, message, size);
 	else
-		__atomic_fetch_add(&offcpu->bpf->bss->losses[SLEEP_NOT_SENT], 1, __ATOMIC_RELAXED);
+		copies_take(&offcpu->copies, message, size);
+	/* libbpf reads on for as long as BPF writes, unless this fails. */
+	return (offcpu->bytes_left -= MIN(size, offcpu->bytes_left)) ? 0 : -EAGAIN;
 }
 
-static void forget(struct map *first_sleeps)
+/* Takes at least the messages that the ring holds at the call. */
+static void take_messages(struct offcpu *offcpu)
 {
-	map_for_each(struct sleep_message *, first, first_sleeps)
-		free(*first);
-	map_clear(first_sleeps);
+	offcpu->bytes_left = bpf_map__max_entries(offcpu->bpf->maps.messages);
+	ring_buffer__consume(offcpu->messages);
 }
 
-static int visit_sleepers(struct offcpu *offcpu, const struct bpf_link *iterator,
-			  uint64_t boundary_ns, struct error *err)
+static void take_sum(void *context, const void *key, const void *sum)
 {
-	SCOPED(vector_release) byte_vector messages = { 0 };
+	struct offcpu *offcpu = context;
 
+	vector_add(&offcpu->queue.sleeps, (struct queued_sleep){ *(const struct sleep_key *)key,
+								 *(const struct sleep_sum *)sum });
+}
+
+/* Also starts to follow the threads that sleep unnoticed. */
+static int cut_sleeps(struct offcpu *offcpu, uint64_t latest_begin_ns, uint64_t boundary_ns,
+		      struct error *err)
+{
+	SCOPED(vector_release) byte_vector pieces = { 0 };
+
+	offcpu->bpf->bss->latest_begin_ns = latest_begin_ns;
 	offcpu->bpf->bss->boundary_ns = boundary_ns;
-	if (bpf_visit_tasks(iterator, &messages, err) < 0)
+	if (bpf_visit_tasks(offcpu->bpf->links.cut_sleeps, &pieces, err) < 0)
 		return -1;
-	for (size_t offset = 0; offset < messages.len;) {
-		const struct sleep_message *message = (const void *)(messages.items + offset);
-
-		write_sleep(offcpu, message, message->sum.length_ns, message->sum.end_ns);
-		offset += size_of(message);
-	}
+	for (size_t offset = 0; offset < pieces.len; offset += sizeof(struct sleep_message))
+		take_sleep(offcpu, (const void *)(pieces.items + offset));
 	return 0;
 }
 
@@ -135,7 +95,22 @@ static int offcpu_start(struct addon *addon, uint64_t start_ns, struct error *er
 	struct offcpu *offcpu = container_of(addon, struct offcpu, addon);
 
 	offcpu->bpf->bss->generation = 1;
-	return visit_sleepers(offcpu, offcpu->bpf->links.find_sleepers, start_ns, err);
+	if (cut_sleeps(offcpu, 0, start_ns, err) < 0)
+		return -1;
+	copies_tend(&offcpu->copies);
+	return 0;
+}
+
+static void offcpu_drained(struct addon *addon)
+{
+	struct offcpu *offcpu = container_of(addon, struct offcpu, addon);
+
+	/* What has come since the last flush of a file belongs to the next one. */
+	if (offcpu->session->file_ends)
+		return;
+	take_messages(offcpu);
+	sleep_queue_write(&offcpu->queue, UINT64_MAX);
+	copies_tend(&offcpu->copies);
 }
 
 static void offcpu_stop(struct addon *addon, uint64_t end_ns)
@@ -143,31 +118,50 @@ static void offcpu_stop(struct addon *addon, uint64_t end_ns)
 	container_of(addon, struct offcpu, addon)->end_ns = end_ns;
 }
 
+static void diagnose_losses(struct offcpu *offcpu)
+{
+	struct diagnostics *diagnostics = &offcpu->session->diagnostics;
+	__u64 *losses = offcpu->bpf->bss->losses;
+
+	diagnose(diagnostics, "sleeps_not_stored", AFFECTS_OFFCPU,
+		 bpf_take_tally(&losses[SLEEP_NOT_STORED]),
+		 "the kernel had no memory at hand to follow some threads, so sleeps are missing");
+	diagnose(diagnostics, "sleeps_lost", AFFECTS_OFFCPU,
+		 bpf_take_tally(&losses[SLEEP_NOT_SENT]),
+		 "some sleeps did not fit into the ring; raise -m or --off-cpu-thresh");
+	diagnose(
+		diagnostics, "wakeups_missed", AFFECTS_NOTHING,
+		bpf_take_tally(&losses[SLEEP_END_NOT_SEEN]),
+		"the kernel kept some wake-ups from BPF; these sleeps include the wait for a CPU that followed, and may lack their waker and kernel stack");
+	diagnose(
+		diagnostics, "sleep_stacks_lost", AFFECTS_OFFCPU,
+		bpf_take_tally(&losses[SLEEP_STACK_NOT_SENT]),
+		"the stacks of some sleeps did not fit into the ring; raise -m or --off-cpu-thresh");
+}
+
+/* A sleep is cut when the file ends, and when it has lasted longer than an interval. */
 static int offcpu_flush(struct addon *addon, uint64_t start_ns, uint64_t end_ns, struct error *err)
 {
 	struct offcpu *offcpu = container_of(addon, struct offcpu, addon);
 	struct session *session = offcpu->session;
 	struct offcpu_bpf *bpf = offcpu->bpf;
-	generation_t ending = bpf->bss->generation, next = offcpu->end_ns ? 0 : ending + 1;
+	generation_t next = offcpu->end_ns ? 0 : bpf->bss->generation + 1;
+	uint64_t shortest_cut_ns = session->file_ends ? 0 : session->options->interval_ns;
 
 	(void)start_ns;
-	offcpu->flush_ns = end_ns;
-	if (session->file_ends && visit_sleepers(offcpu, bpf->links.cut_sleeps, end_ns, err) < 0)
+	if (cut_sleeps(offcpu, end_ns - MIN(end_ns, shortest_cut_ns), end_ns, err) < 0)
 		return -1;
 	bpf->bss->generation = next;
-	if (bpf_run_on_cpus(bpf->progs.sleep_barrier, &session->online_cpus, 0, err) < 0)
+	if (bpf_run_on_cpus(bpf->progs.sleep_barrier, &session->online_cpus, 0, err) < 0 ||
+	    bpf_take_sums(bpf->maps.sums, next, take_sum, offcpu, err) < 0)
 		return -1;
-	session_drain(session);
-	if (bpf_take_sums(bpf->maps.sums, next, write_sum, offcpu, err) < 0)
-		return -1;
-	forget(&offcpu->first_sleeps[ending % 2]);
-
-	diagnose(&session->diagnostics, "sleeps_not_stored", AFFECTS_OFFCPU,
-		 bpf_take_tally(&bpf->bss->losses[SLEEP_NOT_STORED]),
-		 "the kernel had no memory at hand to follow some threads, so sleeps are missing");
-	diagnose(&session->diagnostics, "sleeps_lost", AFFECTS_OFFCPU,
-		 bpf_take_tally(&bpf->bss->losses[SLEEP_NOT_SENT]),
-		 "some sleeps did not fit into the ring; raise -m or --off-cpu-thresh");
+	take_messages(offcpu);
+	/* A file's last round waits for the unwinder. */
+	if (session->file_ends)
+		session_drain(session, end_ns);
+	sleep_queue_write(&offcpu->queue, end_ns);
+	stack_book_end_interval(&offcpu->stacks);
+	diagnose_losses(offcpu);
 	return 0;
 }
 
@@ -175,40 +169,100 @@ static void offcpu_free(struct addon *addon)
 {
 	struct offcpu *offcpu = container_of(addon, struct offcpu, addon);
 
+	copies_release(&offcpu->copies);
+	ring_buffer__free(offcpu->messages);
 	offcpu_bpf__destroy(offcpu->bpf);
-	for (size_t i = 0; i < ARRAY_SIZE(offcpu->first_sleeps); i++)
-		forget(&offcpu->first_sleeps[i]);
+	vector_release(&offcpu->queue.sleeps);
+	stack_book_release(&offcpu->stacks);
 	free(offcpu);
+}
+
+/* One ring serves all CPUs. It does not count against the lock limit. */
+static uint32_t ring_size(const struct session *session)
+{
+	uint64_t fitting = MIN(session->cpus.len * RING_PER_CPU, LARGEST_RING);
+	uint32_t size = SMALLEST_RING;
+
+	while (size < MAX(fitting, session->options->ring_bytes) && size <= INT32_MAX / 2)
+		size *= 2;
+	return size;
+}
+
+static void prepare_wakers(struct offcpu *offcpu)
+{
+	struct offcpu_bpf *bpf = offcpu->bpf;
+	struct interrupt_layout interrupts = interrupt_layout_find();
+
+	bpf->rodata->interrupts = interrupts;
+	bpf_program__set_autoload(bpf->progs.sleep_waking, interrupts.is_known);
+	bpf_program__set_autoload(bpf->progs.packet_queued, interrupts.is_known);
+	bpf_program__set_autoload(bpf->progs.softirq_begins, interrupts.is_known);
+	diagnose(
+		&offcpu->session->caveats, "wakers_missing", AFFECTS_OFFCPU, !interrupts.is_known,
+		"sleeps have no wakers, because BPF cannot tell interrupts from tasks here; that takes a kernel with CONFIG_FAIR_GROUP_SCHED and per-CPU variables in its BTF");
+}
+
+static void prepare_unwinding(struct offcpu *offcpu)
+{
+	struct offcpu_bpf *bpf = offcpu->bpf;
+	bool unwinds = offcpu->session->stacks;
+	bool can_read = bpf_has_helper(BPF_FUNC_copy_from_user_task);
+
+	bpf->rodata->unwinds = unwinds;
+	bpf->rodata->with_python = runtimes_share_maps(offcpu->session, bpf->obj);
+	bpf_map__set_max_entries(bpf->maps.shapes, unwinds ? MAX_SHAPES : 1);
+	bpf_program__set_autoload(bpf->progs.read_sleepers, unwinds && can_read);
+	diagnose(
+		&offcpu->session->caveats, "sleepers_unread", AFFECTS_OFFCPU, unwinds && !can_read,
+		"sleeps that began before the recording have no user stacks: this kernel lacks bpf_copy_from_user_task (Linux 5.18)");
+}
+
+static int attach(struct offcpu *offcpu, struct error *err)
+{
+	struct offcpu_bpf *bpf = offcpu->bpf;
+
+	if (offcpu_bpf__attach(bpf) < 0)
+		return fail_bpf(err, "attach");
+	shapes_init(&offcpu->copies.shapes, bpf_map__fd(bpf->maps.shapes));
+	offcpu->copies.reader = bpf->links.read_sleepers;
+	offcpu->copies.failed_copies = bpf->maps.failed_copies;
+	offcpu->copies.has_thinned = &bpf->bss->has_thinned;
+	return 0;
 }
 
 static int load(struct offcpu *offcpu, struct error *err)
 {
 	const struct session *session = offcpu->session;
 	struct offcpu_bpf *bpf = offcpu->bpf = offcpu_bpf__open();
-	struct bpf_test_run_opts here = { .sz = sizeof(here) };
 
 	if (!bpf)
 		return fail_bpf(err, "open");
 	bpf->rodata->threshold_ns = session->options->off_cpu_threshold_ns;
 	bpf->rodata->by_process = session->pids.len > 0;
+	prepare_wakers(offcpu);
+	prepare_unwinding(offcpu);
 	bpf_program__set_autoload(bpf->progs.follow_fork, session->pids.len > 0);
 	bpf_map__set_max_entries(bpf->maps.processes, MAX(session->pids.len, 1));
 	bpf_map__set_max_entries(bpf->maps.sums, bpf_sums_capacity(session, SUMS_PER_CPU));
-	bpf_map__set_max_entries(bpf->maps.output, cpus_end(&session->online_cpus));
-	if (bpf_load_selected(bpf->skeleton, SELECTION_MAPS(bpf), session, err) < 0)
+	bpf_map__set_max_entries(bpf->maps.messages, ring_size(session));
+	bpf_map__set_max_entries(bpf->maps.workspaces,
+				 WORKSPACE_OF_CPU_0 + libbpf_num_possible_cpus());
+	if (bpf_share_event_times(bpf->maps.event_times, session, err) < 0 ||
+	    bpf_load_selected(bpf->skeleton, SELECTION_MAPS(bpf), session, err) < 0 ||
+	    bpf_run_here(bpf->progs.learn_namespace, err) < 0)
 		return -1;
-	if (bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.learn_namespace), &here) < 0)
-		return fail_bpf(err, "run");
 	vector_for_each(pid, &session->pids)
 		if (bpf_add_to_set(bpf->maps.processes, *pid, err) < 0)
 			return -1;
-	return 0;
+	offcpu->messages =
+		ring_buffer__new(bpf_map__fd(bpf->maps.messages), take_message, offcpu, NULL);
+	return offcpu->messages ? 0 : fail_bpf(err, "set up");
 }
 
 int offcpu_join(struct session *session, struct error *err)
 {
 	static const struct addon_ops ops = { .start = offcpu_start,
-					      .sample = offcpu_sample,
+					      .drained = offcpu_drained,
 					      .flush = offcpu_flush,
 					      .stop = offcpu_stop,
 					      .free = offcpu_free };
@@ -217,21 +271,19 @@ int offcpu_join(struct session *session, struct error *err)
 	*offcpu = (struct offcpu){
 		.addon = { &ops },
 		.session = session,
-		.max_frames = perf_setting("max_stack", MAX_FRAMES),
-		.first_sleeps = { MAP_OF(struct sleep_message *), MAP_OF(struct sleep_message *) },
+		.copies = { .session = session, .book = &offcpu->stacks },
+		.queue = { .session = session, .stacks = &offcpu->stacks },
 	};
+	stack_book_init(&offcpu->stacks);
 	session_add_addon(session, &offcpu->addon);
 	if (load(offcpu, err) < 0)
 		return -1;
 
 	struct event *event = event_parse("bpf-output/no-inherit,name=" OFFCPU_EVENT_NAME "/", err);
 
-	if (!event || session_add_event(session, event, &offcpu->addon, err) < 0)
+	if (!event || session_add_event(session, event, err) < 0)
 		return -1;
-	offcpu->event = event;
-	vector_for_each(opened, &event->fds)
-		if (bpf_map_update_elem(bpf_map__fd(offcpu->bpf->maps.output), &opened->cpu,
-					&opened->fd, BPF_ANY) < 0)
-			return fail_bpf(err, "set up");
-	return offcpu_bpf__attach(offcpu->bpf) < 0 ? fail_bpf(err, "attach") : 0;
+	offcpu->queue.event = event;
+	session->event_times = offcpu->bpf->maps.event_times;
+	return attach(offcpu, err);
 }

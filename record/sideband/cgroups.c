@@ -70,7 +70,7 @@ static void write_name(struct cgroup_names *names, struct cgroup_name *name, uin
 		return;
 	writer_synthesize(names->session->writer, PERF_RECORD_CGROUP, 0, &name->id,
 			  sizeof(name->id), name->path, time_ns);
-	session_announce_cgroup(names->session, name->id, name->path);
+	ADDONS_CALL(names->session, cgroup, name->id, name->path);
 }
 
 static int visit(void *names, uint64_t id, const char *path)

@@ -1,15 +1,15 @@
 /*
- * Sees to it that each file names every cgroup it mentions, once, and all from one root.
+ * Makes sure that each file names every cgroup it mentions, once, and all from one root.
  *
  * Names come from a walk when the file begins, then from the kernel's records. An id that has none
- * by the end of a round is looked up: among the live, then in the previous file's names.
+ * by the end of a round is looked up: among the live cgroups, then in the previous file's names.
  *
  * The kernel's paths start at the true root, even where our mount shows only a subtree. Then we
  * walk from the true root too, or, if that is forbidden, cut the kernel's paths down to the mount.
  */
 #pragma once
 
-#include "record/session.h"
+#include "record/session/session.h"
 
 struct cgroup_names {
 	struct session *session;
@@ -26,7 +26,7 @@ void cgroup_names_release(struct cgroup_names *names);
 /* The hierarchy whose top the file's paths call "/", or NULL. */
 const struct hierarchy *cgroup_names_hierarchy(const struct cgroup_names *names);
 
-/* Walks the tree for the next file, which cgroup_names_write() then tells. */
+/* Walks the tree for the next file, which cgroup_names_write() then writes. */
 void cgroup_names_prepare(struct cgroup_names *names);
 void cgroup_names_write(struct cgroup_names *names);
 /* After side-band was lost. */

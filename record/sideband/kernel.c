@@ -8,7 +8,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "buildid/build_id.h"
+#include "elf/build_id.h"
+#include "elf/vdso.h"
 #include "record/sideband/process.h"
 
 DEFINE_AUTO(struct btf *, btf__free)
@@ -163,8 +164,24 @@ static void describe_bpf_program(struct writer *writer, int fd)
 	}
 }
 
+/* Its mappings come without a build id, which a load on another kernel needs to find its copy. */
+static void describe_vdso(struct writer *writer)
+{
+	size_t size;
+	const void *image = vdso_image(&size);
+	struct build_id id = build_id_of_image(image, size);
+	SCOPED(vector_release) byte_vector pairs = { 0 };
+
+	if (!id.size)
+		return;
+	note_add_text(&pairs, "path", VDSO_PATH);
+	note_add_text(&pairs, "build_id", build_id_text(&id).hex);
+	writer_note(writer, NOTE_BUILD_ID, 0, pairs.items, pairs.len);
+}
+
 void kernel_describe(const struct kernel_text *text, struct session *session)
 {
+	describe_vdso(session->writer);
 	if (!text->start) {
 		diagnose(
 			&session->diagnostics, "kernel_addresses_hidden", AFFECTS_SYMBOLS, 1,

@@ -1,7 +1,7 @@
 /* Where the kernel's code is: its own text, modules and the BPF programs that are already there. */
 #pragma once
 
-#include "record/session.h"
+#include "record/session/session.h"
 
 struct kernel_text {
 	const char *symbol; /* the one at `start` */

@@ -41,6 +41,7 @@ struct mapping {
 
 struct process {
 	uint32_t pid, parent_pid;
+	uint64_t born_ns; /* its fork or last exec; 0 if that was before the recording */
 	VECTOR(struct thread) threads;
 	/* Oldest first; a later one may cover part of an earlier. */
 	VECTOR(struct mapping) mappings;

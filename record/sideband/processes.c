@@ -1,6 +1,7 @@
 #include "record/sideband/processes.h"
 
 #include "perfdata/sideband.h"
+#include "record/sideband/build_ids.h"
 #include "record/sideband/procfs.h"
 
 void processes_init(struct processes *processes, struct session *session)
@@ -16,7 +17,7 @@ void processes_release(struct processes *processes)
 	map_clear(&processes->by_pid);
 }
 
-/* Under -G the side-band is the whole system's, which is not the file's business. */
+/* Under -G the side-band is the whole system's, and the file describes only what was sampled. */
 static bool only_sampled(const struct processes *processes)
 {
 	return processes->session->options->target == TARGET_CGROUPS;
@@ -49,18 +50,24 @@ static pid_list list_candidates(const struct processes *processes)
 	return pids;
 }
 
-static struct procfs_pass new_pass(const struct processes *processes)
+/* The records of an exec, or of another process that took the pid, may have been lost. */
+static bool is_same_program(const struct process *known, const struct process *fresh)
 {
-	return (struct procfs_pass){ processes->session->options->call_graph == CALL_GRAPH_DWARF,
-				     MAP_OF(struct build_id) };
+	const struct thread *before = process_find_thread(known, known->pid);
+	const struct thread *now = process_find_thread(fresh, known->pid);
+
+	return before ? !now || strcmp(before->comm, now->comm) == 0 : !known->born_ns;
 }
 
 /* What is known of one that has gone meanwhile stays. */
-static void read_again(struct procfs_pass *pass, struct process *known)
+static void read_again(const struct processes *processes, struct process *known)
 {
 	struct process fresh = { .pid = known->pid, .in_file = known->in_file };
 
-	procfs_read_process(pass, &fresh);
+	procfs_read_process(&fresh, processes->session->options->call_graph == CALL_GRAPH_DWARF);
+	if (processes->has_scanned)
+		fresh.born_ns =
+			is_same_program(known, &fresh) ? known->born_ns : clock_ns(CLOCK_MONOTONIC);
 	if (fresh.threads.len)
 		fresh = EXCHANGE(*known, fresh);
 	process_clear(&fresh);
@@ -76,7 +83,6 @@ void processes_scan(struct processes *processes)
 	}
 
 	SCOPED(vector_release) pid_list pids = list_candidates(processes);
-	struct procfs_pass pass = new_pass(processes);
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
 	/* Who is not found again has ended, and the record of that was lost. */
@@ -84,8 +90,9 @@ void processes_scan(struct processes *processes)
 		vector_for_each(thread, &process->threads)
 			thread->ended_ns = thread->ended_ns ?: now_ns;
 	vector_for_each(pid, &pids)
-		read_again(&pass, get_process(processes, *pid));
-	map_clear(&pass.build_ids);
+		read_again(processes, get_process(processes, *pid));
+	if (!EXCHANGE(processes->has_scanned, true))
+		build_ids_fill_in(&processes->by_pid);
 }
 
 static void synthesize(struct session *session, uint32_t type, uint16_t misc, const void *body,
@@ -95,18 +102,13 @@ static void synthesize(struct session *session, uint32_t type, uint16_t misc, co
 		writer_synthesize(session->writer, type, misc, body, size, text, time_ns);
 
 	if (record)
-		session_announce_record(session, record);
+		ADDONS_CALL(session, record, record);
 }
 
 static void describe_birth(struct session *session, struct task_record task, uint64_t time_ns)
 {
-	struct {
-		struct task_record task;
-		uint64_t time_ns;
-	} body = { task, time_ns };
-
 	/* The flag keeps readers from giving it a copy of its parent's mappings. */
-	synthesize(session, PERF_RECORD_FORK, PERF_RECORD_MISC_FORK_EXEC, &body, sizeof(body), NULL,
+	synthesize(session, PERF_RECORD_FORK, PERF_RECORD_MISC_FORK_EXEC, &task, sizeof(task), NULL,
 		   time_ns);
 }
 
@@ -116,12 +118,15 @@ static void describe(struct session *session, struct process *process, uint64_t 
 
 	process->in_file = true;
 	if (process->threads.len)
-		describe_birth(session, (struct task_record){ pid, parent, pid, parent }, time_ns);
+		describe_birth(session,
+			       (struct task_record){ pid, parent, pid, parent, process->born_ns },
+			       time_ns);
 	vector_for_each(thread, &process->threads) {
 		uint32_t ids[] = { pid, thread->tid };
 
 		if (thread->tid != pid)
-			describe_birth(session, (struct task_record){ pid, pid, thread->tid, pid },
+			describe_birth(session,
+				       (struct task_record){ pid, pid, thread->tid, pid, time_ns },
 				       time_ns);
 		if (*thread->comm)
 			synthesize(session, PERF_RECORD_COMM, 0, ids, sizeof(ids), thread->comm,
@@ -150,11 +155,10 @@ void processes_sampled(struct processes *processes, uint32_t pid)
 	if (!process->in_file)
 		describe(processes->session, process, 0);
 	if (process->mappings_denied && !EXCHANGE(process->denial_told, true))
-		diagnose(
-			&processes->session->diagnostics, "mappings_denied", AFFECTS_SYMBOLS, 1,
-			"a process has no symbols because /proc/%u/maps is closed to cgrec; that of "
-			"another user takes CAP_SYS_PTRACE",
-			pid);
+		diagnose(&processes->session->diagnostics, "mappings_denied", AFFECTS_SYMBOLS, 1,
+			 "a process has no symbols, because cgrec may not read /proc/%u/maps; run "
+			 "as root or with CAP_SYS_PTRACE",
+			 pid);
 }
 
 void processes_look_up(struct processes *processes, uint32_t pid)
@@ -163,11 +167,7 @@ void processes_look_up(struct processes *processes, uint32_t pid)
 
 	if (process->threads.len || !processes->proc_is_ours)
 		return;
-
-	struct procfs_pass pass = new_pass(processes);
-
-	read_again(&pass, process);
-	map_clear(&pass.build_ids);
+	read_again(processes, process);
 	if (process->threads.len)
 		describe(processes->session, process, 0);
 }
@@ -190,6 +190,7 @@ static bool apply_fork(struct processes *processes, struct process *child, struc
 	}
 	process_clear(child);
 	child->parent_pid = task.parent_pid;
+	child->born_ns = time_ns;
 	child->in_file = !only_sampled(processes) || child->sampled_round == processes->round;
 	process_name_thread(child, task.tid, creator ? creator->comm : "");
 	vector_for_each(mapping, &parent->mappings)
@@ -213,10 +214,13 @@ static void apply_mmap(struct process *process, uint16_t misc, const struct mmap
 		process_map(process, &mapping);
 }
 
-static void apply_comm(struct process *process, uint16_t misc, struct comm_record comm)
+static void apply_comm(struct process *process, uint16_t misc, struct comm_record comm,
+		       uint64_t time_ns)
 {
-	if (misc & PERF_RECORD_MISC_COMM_EXEC)
+	if (misc & PERF_RECORD_MISC_COMM_EXEC) {
 		process_clear(process);
+		process->born_ns = time_ns;
+	}
 	process_name_thread(process, comm.tid, comm.comm);
 }
 
@@ -249,14 +253,14 @@ void processes_apply(struct processes *processes, const struct perf_event_header
 	if (record->type == PERF_RECORD_MMAP2)
 		apply_mmap(process, record->misc, (const void *)(record + 1));
 	else if (record->type == PERF_RECORD_COMM)
-		apply_comm(process, record->misc, comm_record_parse(&body));
+		apply_comm(process, record->misc, comm_record_parse(&body), time_ns);
 	else if (record->type == PERF_RECORD_EXIT)
 		apply_exit(process, task_record_parse(&body), time_ns);
 	else if (!apply_fork(processes, process, task_record_parse(&body), time_ns))
 		return;
 	if (process->in_file) {
 		writer_records(session->writer, record, record->size);
-		session_announce_record(session, record);
+		ADDONS_CALL(session, record, record);
 	}
 }
 

@@ -1,19 +1,19 @@
 /*
- * The table of processes: read from /proc once, then kept up by the side-band.
+ * The table of processes: read from /proc once, then kept up to date by the side-band.
  *
  * It lets a file describe a process at any later moment, even one that has just died. So each file
- * of a series stands alone, and a recording of cgroups tells only of the processes that it sampled,
- * yet has the mappings that they made before they moved in.
+ * of a series stands alone, and a recording of cgroups describes only the processes that it
+ * sampled, yet has the mappings that they made before they moved in.
  */
 #pragma once
 
-#include "record/session.h"
+#include "record/session/session.h"
 
 struct processes {
 	struct session *session;
 	struct map by_pid; /* of struct process */
 	uint64_t round;
-	bool proc_is_ours;
+	bool proc_is_ours, has_scanned;
 };
 
 void processes_init(struct processes *processes, struct session *session);

@@ -10,6 +10,12 @@ CREATE TABLE IF NOT EXISTS cgrec.profile (
     -- count       weight is the growth of a counter from time on, during duration_ns
     -- recording   weight is how many samples and counts it has; event is its main one
     -- diagnostic  weight is how often the loss or doubt that event names occurred
+    -- wait        weight is the time without a CPU from time on, during duration_ns; event is why
+    -- sleep       one for each sample of offcpu-time. duration_ns is its longest sleep, and symbol
+    --             the program's function. is_idle is 1 if the thread had no work
+    -- resource    weight is the figure that event names, unless that is 0; dso is the device
+    -- oom_kill    pid and comm are the victim's
+    -- In a wait, a sleep and an OOM kill, stack is [reason, detail, culprit, culprit's function].
     kind String,
     recording String,     -- Its fingerprint, as in the table `recordings` of SQLite.
     event String,

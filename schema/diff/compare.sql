@@ -3,7 +3,7 @@
 --
 -- @table event:caption change_per_second:signed,as=CHANGE change_percent:signed,as=BY
 -- @table before_per_second:optional,as=BEFORE after_per_second:optional,as=AFTER verdict
--- @table workload symbol:named,as=FUNCTION dso:optional,as=FILE
+-- @table workload reason:optional symbol:named,as=FUNCTION dso:optional,as=FILE nearby_frames:below
 WITH named AS (
     SELECT
         *,
@@ -30,33 +30,77 @@ matched AS (
 
 compared AS (
     SELECT
-        workload,
-        is_idle,
-        symbol,
-        max(dso) AS dso,
+        workload, is_idle, event, unit, is_exact, symbol, max(dso) AS dso, function_start, stack,
+        reason, waits_for_work,
         sum(iif(is_after, 0, samples)) AS before_samples,
         sum(iif(is_after, samples, 0)) AS after_samples,
         total(iif(is_after, 0, rate)) AS before_per_second,
         total(iif(is_after, rate, 0)) AS after_per_second,
-        total(iif(is_after, rate, -rate)) AS change_per_second,
         -- A rate from n samples is uncertain by 1 / sqrt(n) of itself.
         sqrt(total(rate * rate / samples)) AS deviation
     FROM matched
     -- A file's folder may change with each release; only unnamed code is known by the whole path.
-    GROUP BY workload, is_idle, symbol, iif(symbol IS NULL, dso, NULL)
+    GROUP BY
+        workload, is_idle, event, symbol, iif(symbol IS NULL, dso, NULL), function_start, stack,
+        reason, waits_for_work
+),
+
+spans AS (
+    SELECT
+        1.0 * max(iif(is_after, NULL, span_ns)) AS before_ns,
+        1.0 * max(iif(is_after, span_ns, NULL)) AS after_ns
+    FROM sides
+),
+
+-- A side that is too short for any sample is uncertain too: by what the common rate gives in it.
+bounded AS (
+    SELECT
+        c.*,
+        max(c.deviation, coalesce(
+            (c.before_per_second * s.before_ns + c.after_per_second * s.after_ns)
+            / sqrt((c.before_samples + c.after_samples) * s.before_ns * s.after_ns),
+            0
+        )) AS uncertainty
+    FROM compared AS c CROSS JOIN spans AS s
 ),
 
 judged AS (
-    SELECT *, abs(change_per_second) <= 3 * deviation AS is_noise FROM compared
+    SELECT
+        *,
+        after_per_second - before_per_second AS change_per_second,
+        -- Counts and sleeps are measured, not sampled, so all but the slightest change is real.
+        abs(after_per_second - before_per_second)
+        <= iif(is_exact, before_per_second / 1000, 3 * uncertainty) AS is_noise,
+        before_per_second + after_per_second
+        >= total(before_per_second + after_per_second) OVER (PARTITION BY workload, event) / 100
+        AS is_common
+    FROM bounded
+),
+
+-- Stacks are written innermost first, so a stack shares the most frames with one of its two
+-- neighbours in the order of their text. A common stack is set against other common ones only.
+parted AS (
+    SELECT
+        *,
+        max(
+            shared_frames(stack, lag(stack) OVER common),
+            shared_frames(stack, lead(stack) OVER common),
+            iif(is_common, 0, shared_frames(stack, lag(stack) OVER any_stack)),
+            iif(is_common, 0, shared_frames(stack, lead(stack) OVER any_stack))
+        ) AS depth
+    FROM judged
+    WINDOW
+        common AS (PARTITION BY workload, event, is_common ORDER BY stack),
+        any_stack AS (PARTITION BY workload, event ORDER BY stack)
 )
 
 SELECT
     workload,
     is_idle,
-    symbol,
+    coalesce(frames_between(stack, depth, depth), symbol) AS symbol,
     dso,
-    :event AS event,
-    :unit AS unit,
+    event,
+    unit,
     before_samples,
     after_samples,
     before_per_second,
@@ -66,12 +110,18 @@ SELECT
     is_noise,
     CASE
         WHEN is_noise THEN 'noise'
-        WHEN before_samples = 0 THEN 'new'
-        WHEN after_samples = 0 THEN 'gone'
+        WHEN before_per_second = 0 THEN 'new'
+        WHEN after_per_second = 0 THEN 'gone'
         WHEN change_per_second > 0 THEN 'more'
         ELSE 'less'
-    END AS verdict
-FROM judged
+    END AS verdict,
+    function_start,
+    replace(stack, char(10), ' < ') AS stack,
+    replace(frames_between(stack, depth - 6, depth + 4), char(10), ' < ') AS nearby_frames,
+    reason
+FROM parted
 -- On a full machine one workload's gain is another's loss: the gain is the news.
-ORDER BY is_noise, is_idle, max(1.5 * change_per_second, -change_per_second) DESC, workload, symbol
+ORDER BY
+    is_noise, is_idle OR waits_for_work, max(1.5 * change_per_second, -change_per_second) DESC,
+    workload, symbol, stack, reason
 LIMIT :limit;

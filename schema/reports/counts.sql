@@ -21,14 +21,8 @@
 -- @empty nothing was counted: counts come from cgrec, unless --no-counters is given
 WITH sums AS (
     SELECT
-        l.line,
-        l.scope,
-        max(l.label) AS label,
-        max(l.cgroup) AS cgroup,
-        l.cgroup_id,
-        l.is_idle,
-        l.host,
-        min(l.recording_id) AS recording_id,
+        r.line,
+        coalesce(r.id_space, 'host ' || r.host) AS scope,
         n.event,
         n.usual_name,
         n.unit,
@@ -37,8 +31,18 @@ WITH sums AS (
         sum(n.value) AS value,
         sum(n.enabled_ns) AS enabled_ns,
         sum(n.running_ns) AS running_ns
-    FROM count_sums AS n CROSS JOIN report_lines AS l ON n.owner_key = l.owner_key
-    GROUP BY l.line, n.event
+    FROM count_sums AS n CROSS JOIN report_lines AS r ON n.owner_key = r.owner_key
+    GROUP BY r.line, n.event
+),
+
+boots AS MATERIALIZED (
+    SELECT * FROM recorded_time WHERE is_counted
+),
+
+spans AS (
+    SELECT id_space AS scope, event, span_ns FROM boots
+    UNION ALL
+    SELECT 'host ' || host, event, sum(span_ns) FROM boots GROUP BY host, event
 ),
 
 compared AS (
@@ -52,12 +56,7 @@ compared AS (
 )
 
 SELECT
-    c.label,
-    c.cgroup,
-    c.cgroup_id,
-    c.is_idle,
-    c.host,
-    c.recording_id,
+    l.*,
     c.event,
     c.unit,
     c.value,
@@ -67,8 +66,12 @@ SELECT
     coalesce(c.value IS NOT NULL AND c.running_ns < c.enabled_ns, 0) AS scaled,
     iif(c.running_ns < c.enabled_ns, 100.0 * c.running_ns / c.enabled_ns, NULL) AS running_percent,
     c.method
-FROM compared AS c CROSS JOIN scope_spans AS s ON c.scope = s.scope AND c.event = s.event
-WHERE c.event = coalesce(:event, c.event)
+FROM filters AS f
+CROSS JOIN compared AS c
+CROSS JOIN spans AS s ON c.scope = s.scope AND c.event = s.event
+CROSS JOIN line_labels AS l ON c.line = l.rowid
+WHERE c.event = coalesce(f.event, c.event)
 ORDER BY
-    iif(:event IS NULL, coalesce(c.cpu_ns, c.largest), c.value) DESC, c.label, c.line, c.counter_key
+    iif(f.event IS NULL, coalesce(c.cpu_ns, c.largest), c.value) DESC, l.label, c.line,
+    c.counter_key
 LIMIT :limit;

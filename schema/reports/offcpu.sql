@@ -1,7 +1,7 @@
 -- Where each cgroup's threads slept, and for how long
 --
--- One row per cgroup, process and place of sleeping. A sleep belongs to the time window in which it
--- ends. Time spent waiting for a CPU is in `waits`.
+-- One row per cgroup, process and place of sleeping. Only the part of a sleep that lies in the time
+-- window counts. Time spent waiting for a CPU is in `waits`.
 --
 --   label, cgroup, cgroup_id, is_idle, host, recording_id
 --                     whose line it is, as in `top`
@@ -10,62 +10,47 @@
 --   process           the name of the main thread
 --   symbol            the innermost named function outside the C library, else the one inside it
 --   kernel_symbol     the kernel function that went to sleep
+--   count             the sleeps that began in the window; 0 inside one long sleep
+--   max_ns            the longest sleep, with any part before the window
 --
 -- @table percent:bar,as=SHARE offcpu_ns:as=ASLEEP host:caption
 -- @table cgroup_id:tiebreak,as=ID recording_id:tiebreak,as=RECORDING label:as=CGROUP
 -- @table process symbol:named,as=FUNCTION kernel_symbol:as=BLOCKED_IN
+-- @table count:optional,as=SLEEPS max_ns:optional,as=LONGEST
 -- @event offcpu-time
 -- @rows 100
 -- @affects offcpu cgroups symbols
 -- @empty no off-CPU time was recorded: record with cgrec --off-cpu
-WITH sleeps AS (
-    SELECT owner_key, coalesce(process, comm) AS process, stack_id, sum(period) AS offcpu_ns
-    FROM selected_samples
-    WHERE event_key IN (SELECT event_key FROM events WHERE name = 'offcpu-time')
-    GROUP BY context_id, stack_id
+WITH slept AS (
+    SELECT
+        owner_key, process, stack_id,
+        sum(sleep_ns) AS offcpu_ns, sum(count) AS count, max(max_ns) AS max_ns
+    FROM sleep_sums
+    GROUP BY stack_id, owner_key, process
 ),
 
-frames AS (
+places AS MATERIALIZED (
     SELECT
-        k.stack_id,
-        y.name,
-        b.kind IN ('kernel', 'module', 'bpf') AS in_kernel,
-        -- The frame to show has the least of these.
-        j.key + iif(glob('*/libc[.-]*', b.dso) OR glob('*/libpthread*', b.dso), 1e6, 0) AS distance
-    FROM _stack_list AS k
-    CROSS JOIN json_each(k.frames) AS j
-    CROSS JOIN _frame AS f ON j.value = f.frame_id
-    CROSS JOIN _symbol AS y ON f.symbol_id = y.symbol_id
-    CROSS JOIN binaries AS b ON y.binary_id = b.binary_id
-    WHERE
-        k.stack_id IN (SELECT stack_id FROM sleeps)
-        AND y.name NOT IN ('[truncated]', 'schedule', '__schedule')
-),
-
-places AS (
-    SELECT
-        stack_id,
-        max(iif(in_kernel, NULL, name)) AS symbol,
-        max(iif(in_kernel, name, NULL)) AS kernel_symbol
-    FROM (SELECT stack_id, in_kernel, name, min(distance) FROM frames GROUP BY stack_id, in_kernel)
-    GROUP BY stack_id
+        p.stack_id,
+        (SELECT y.name FROM _symbol AS y WHERE y.symbol_id = p.symbol_id) AS symbol,
+        (SELECT y.name FROM _symbol AS y WHERE y.symbol_id = p.kernel_symbol_id) AS kernel_symbol
+    FROM sleep_places AS p
+    WHERE p.stack_id IN (SELECT stack_id FROM slept)
 )
 
 SELECT
-    max(l.label) AS label,
-    max(l.cgroup) AS cgroup,
-    l.cgroup_id,
-    l.is_idle,
-    l.host,
-    min(l.recording_id) AS recording_id,
-    100.0 * sum(s.offcpu_ns) / (SELECT total(offcpu_ns) FROM sleeps) AS percent,
+    l.*,
+    100.0 * sum(s.offcpu_ns) / (SELECT total(offcpu_ns) FROM slept) AS percent,
     sum(s.offcpu_ns) AS offcpu_ns,
     s.process,
     p.symbol,
-    p.kernel_symbol
-FROM sleeps AS s
-CROSS JOIN report_lines AS l ON s.owner_key = l.owner_key
+    p.kernel_symbol,
+    sum(s.count) AS count,
+    max(s.max_ns) AS max_ns
+FROM slept AS s
+CROSS JOIN report_lines AS r ON s.owner_key = r.owner_key
+CROSS JOIN line_labels AS l ON r.line = l.rowid
 LEFT JOIN places AS p ON s.stack_id = p.stack_id
-GROUP BY l.line, s.process, p.symbol, p.kernel_symbol
-ORDER BY offcpu_ns DESC, label, p.symbol
+GROUP BY r.line, s.process, p.symbol, p.kernel_symbol
+ORDER BY offcpu_ns DESC, l.label, p.symbol, s.process, p.kernel_symbol
 LIMIT :limit;

@@ -16,45 +16,24 @@
 -- @rows 100
 -- @affects samples cgroups
 -- @empty the recording has no samples
-WITH thread_sums AS (
+WITH sums AS (
     SELECT
-        iif(is_idle, -2 * recording_id, coalesce(cgroup_key, 1 - 2 * recording_id)) AS owner_key,
-        pid,
-        tid,
-        coalesce(process, comm) AS process,
-        sample_count AS samples,
-        period_sum
-    FROM _context
-    WHERE
-        coalesce(:from_ns, :to_ns) IS NULL
-        AND event_key IN (SELECT event_key FROM main_events)
-        AND (
-            coalesce(:cgroup, :cgroup_glob) IS NULL
-            OR cgroup_key IN (SELECT cgroup_key FROM selected_cgroups)
-        )
-    UNION ALL
-    SELECT owner_key, pid, tid, coalesce(process, comm), count(*), sum(period)
-    FROM main_samples
-    WHERE coalesce(:from_ns, :to_ns) IS NOT NULL
-    GROUP BY context_id
+        r.line, t.pid, t.process,
+        sum(t.samples) AS samples, sum(t.period_sum) AS period_sum, count(DISTINCT t.tid) AS threads
+    FROM process_sums AS t CROSS JOIN report_lines AS r ON t.owner_key = r.owner_key
+    GROUP BY r.line, t.pid, t.process
 )
 
 SELECT
-    max(l.label) AS label,
-    max(l.cgroup) AS cgroup,
-    l.cgroup_id,
-    l.is_idle,
-    l.host,
-    min(l.recording_id) AS recording_id,
+    l.*,
     (SELECT name FROM main_events) AS event,
     (SELECT unit FROM main_events) AS unit,
-    100.0 * sum(t.period_sum) / (SELECT total(period_sum) FROM thread_sums) AS percent,
-    sum(t.samples) AS samples,
-    sum(t.period_sum) AS period_sum,
-    t.pid,
-    t.process,
-    count(DISTINCT t.tid) AS threads
-FROM thread_sums AS t CROSS JOIN report_lines AS l ON t.owner_key = l.owner_key
-GROUP BY l.line, t.pid, t.process
-ORDER BY period_sum DESC, label, t.pid
+    100.0 * s.period_sum / (SELECT total(period_sum) FROM sums) AS percent,
+    s.samples,
+    s.period_sum,
+    s.pid,
+    s.process,
+    s.threads
+FROM sums AS s CROSS JOIN line_labels AS l ON s.line = l.rowid
+ORDER BY s.period_sum DESC, l.label, s.pid, s.process
 LIMIT :limit;

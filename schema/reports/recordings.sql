@@ -22,12 +22,13 @@ SELECT
     strftime('%Y-%m-%dT%H:%M:%fZ', r.start_unix_ns / 1e9, 'unixepoch') AS start_at,
     s.offset_ns AS start_ns,
     r.duration_ns,
-    coalesce(sum(e.sample_count), 0) AS samples,
+    coalesce(e.samples, 0) AS samples,
     r.lost_records,
     r.complete
 FROM selected_recordings AS s
 CROSS JOIN recordings AS r ON s.recording_id = r.recording_id
-LEFT JOIN selected_events AS e ON s.recording_id = e.recording_id
-GROUP BY r.recording_id
+LEFT JOIN (  -- noqa: L042
+    SELECT recording_id, sum(sample_count) AS samples FROM selected_events GROUP BY recording_id
+) AS e ON s.recording_id = e.recording_id
 ORDER BY s.offset_ns, r.recording_id
 LIMIT :limit;

@@ -24,12 +24,7 @@
 -- @affects samples cgroups counts
 -- @empty the recording has neither samples nor counts
 SELECT
-    max(l.label) AS label,
-    max(l.cgroup) AS cgroup,
-    l.cgroup_id,
-    l.is_idle,
-    l.host,
-    min(l.recording_id) AS recording_id,
+    l.*,
     (SELECT name FROM main_events) AS event,
     (SELECT unit FROM main_events) AS unit,
     100.0 * sum(t.period_sum) / (SELECT total(period_sum) FROM owner_totals) AS percent,
@@ -42,7 +37,9 @@ SELECT
     sum(t.instructions) AS instructions,
     1.0 * sum(t.instructions) / sum(t.cycles) AS ipc,
     coalesce(max(t.scaled), 0) AS scaled
-FROM owner_totals AS t CROSS JOIN report_lines AS l ON t.owner_key = l.owner_key
-GROUP BY l.line
-ORDER BY period_sum DESC, samples DESC, cpu_ns DESC, label, recording_id, l.cgroup_id
+FROM owner_totals AS t
+CROSS JOIN report_lines AS r ON t.owner_key = r.owner_key
+CROSS JOIN line_labels AS l ON r.line = l.rowid
+GROUP BY r.line
+ORDER BY period_sum DESC, samples DESC, cpu_ns DESC, l.label, l.recording_id, l.cgroup_id
 LIMIT :limit;

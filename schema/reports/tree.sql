@@ -19,7 +19,9 @@
 -- @table cgroup_id:tiebreak,as=ID recording_id:tiebreak,as=RECORDING name:indent,as=CGROUP
 -- @affects samples cgroups counts
 -- @empty the recording has neither samples nor counts
-WITH RECURSIVE recreated AS (
+WITH RECURSIVE top AS (SELECT coalesce(cgroup, '') AS path FROM filters),
+
+recreated AS (
     SELECT owner_key, '//' || cgroup_id AS suffix
     FROM owners
     WHERE id_space || path IN (
@@ -40,27 +42,29 @@ own AS (
 -- The totals, carried up to the root. Siblings set out as one row, which has no place itself.
 climb AS (
     SELECT
-        id_space, host, recording_id,
+        id_space, host, min(recording_id) AS recording_id,
         sum(samples) AS samples, sum(period_sum) AS period_sum, sum(cpu_ns) AS cpu_ns,
         NULL AS owner_key, parent_key, path, NULL AS is_own
     FROM own
-    WHERE path NOT IN ('', coalesce(:cgroup, ''))
-    GROUP BY recording_id, coalesce(parent_key, path)
+    WHERE path NOT IN ('', (SELECT path FROM top))
+    GROUP BY id_space, coalesce(parent_key, path)
     UNION ALL
     SELECT
         c.id_space, c.host, c.recording_id, c.samples, c.period_sum, c.cpu_ns,
         c.parent_key, g.parent_key,
         substr(c.path, 1, length(rtrim(c.path, replace(c.path, '/', ' '))) - 1), 0
-    FROM climb AS c LEFT JOIN cgroups AS g ON c.parent_key = g.cgroup_key
-    WHERE c.path NOT IN ('', coalesce(:cgroup, ''))
+    FROM climb AS c LEFT JOIN _owner AS g ON c.parent_key = g.owner_key
+    WHERE c.path NOT IN ('', (SELECT path FROM top))
 ),
 
 -- A node of the tree is a path, with the id as well where the path has had several.
 nodes AS (
     SELECT
-        coalesce(s.id_space || s.path || coalesce(r.suffix, ''), o.identity) AS id,
+        coalesce(
+            s.id_space || s.path || coalesce(r.suffix, ''), s.id_space || ' ' || o.label
+        ) AS id,
         iif(
-            s.path IN ('', coalesce(:cgroup, '')),
+            s.path IN ('', (SELECT path FROM top)),
             NULL,
             s.id_space || substr(s.path, 1, length(rtrim(s.path, replace(s.path, '/', ' '))) - 1)
             || coalesce(max(p.suffix), '')

@@ -1,41 +1,29 @@
--- selected_counts summed by owner and counter. `value` is NULL if the counter never ran. BPF sees
--- every cgroup that runs but stores no zeros, so they are put back here.
-WITH stored AS (
-    SELECT
-        recording_id,
-        owner_key,
-        counter_key,
-        sum(value) AS value,
-        sum(enabled_ns) AS enabled_ns,
-        sum(running_ns) AS running_ns
-    FROM selected_counts
-    GROUP BY owner_key, counter_key
+-- One row per owner and counted event. BPF sees every cgroup that runs but stores no zeros, so they
+-- are put back here.
+CREATE TEMP VIEW count_sums AS
+WITH described AS MATERIALIZED (
+    SELECT s.*, e.id_space, e.event, e.method
+    FROM counter_totals AS s CROSS JOIN selected_counters AS e ON s.counter_key = e.counter_key
+),
+
+complete AS MATERIALIZED (
+    SELECT min(counter_key) AS counter_key, id_space, event
+    FROM described
+    WHERE method = 'bpf' AND value >= 0
+    GROUP BY id_space, event
 ),
 
 zeros AS (
-    SELECT o.recording_id, o.owner_key, e.counter_key
-    FROM (SELECT DISTINCT recording_id, owner_key FROM stored) AS o
-    CROSS JOIN counters AS e ON o.recording_id = e.recording_id
-    WHERE e.method = 'bpf' AND e.counter_key IN (SELECT counter_key FROM stored WHERE value >= 0)
-    EXCEPT
-    SELECT recording_id, owner_key, counter_key FROM stored
+    SELECT o.owner_key, e.counter_key
+    FROM (SELECT DISTINCT owner_key, id_space FROM described) AS o
+    CROSS JOIN complete AS e ON o.id_space = e.id_space
+    WHERE o.owner_key || ' ' || e.event NOT IN (SELECT owner_key || ' ' || event FROM described)
 )
 
-SELECT
-    n.*,
-    e.event,
-    e.unit,
-    e.method,
-    CASE e.event
-        WHEN 'task-clock' THEN 'cpu-clock'
-        WHEN 'cs' THEN 'context-switches'
-        WHEN 'faults' THEN 'page-faults'
-        WHEN 'cpu-cycles' THEN 'cycles'
-        ELSE e.event
-    END AS usual_name
+SELECT n.*, e.event, e.unit, e.method, e.usual_name, e.is_spare
 FROM (
-    SELECT * FROM stored
+    SELECT * FROM counter_totals
     UNION ALL
     SELECT *, 0, NULL, NULL FROM zeros
 ) AS n
-CROSS JOIN counters AS e ON n.counter_key = e.counter_key
+CROSS JOIN selected_counters AS e ON n.counter_key = e.counter_key;

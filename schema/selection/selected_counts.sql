@@ -1,33 +1,37 @@
--- The counts that the filters leave, of every counter, whatever --event says. An interval that the
--- time window cuts counts in proportion.
--- @streamed
+-- The counts that the filters leave, of every counter, whatever --event says.
+CREATE TEMP VIEW selected_counts AS
 SELECT
-    e.recording_id,
+    i.recording_id,
     n.counter_key,
-    e.event,
-    e.unit,
-    e.method,
-    n.cgroup_key,
-    n.is_idle,
-    iif(n.is_idle, -2 * e.recording_id, coalesce(n.cgroup_key, 1 - 2 * e.recording_id))
-    AS owner_key,
+    (SELECT e.event FROM counters AS e WHERE e.counter_key = n.counter_key) AS event,
+    (SELECT e.unit FROM counters AS e WHERE e.counter_key = n.counter_key) AS unit,
+    (SELECT e.method FROM counters AS e WHERE e.counter_key = n.counter_key) AS method,
+    (
+        SELECT g.cgroup_key
+        FROM owners AS o CROSS JOIN cgroups AS g ON o.cgroup_uid = g.cgroup_uid
+        WHERE o.owner_key = n.owner_key AND g.recording_id = i.recording_id
+    ) AS cgroup_key,
+    (SELECT o.is_idle FROM owners AS o WHERE o.owner_key = n.owner_key) AS is_idle,
+    n.owner_key,
     n.enabled_ns,
     n.running_ns,
-    max(n.start_ns, r.from_ns) AS start_ns,
-    min(n.end_ns, r.to_ns) AS end_ns,
-    CASE
-        WHEN n.start_ns >= r.from_ns AND n.end_ns <= r.to_ns THEN n.value
-        ELSE cast(
-            1.0 * n.value * (min(n.end_ns, r.to_ns) - max(n.start_ns, r.from_ns))
-            / (n.end_ns - n.start_ns) + 0.5 AS INTEGER
-        )
-    END AS value
-FROM _count AS n
-CROSS JOIN counters AS e ON n.counter_key = e.counter_key
-CROSS JOIN selected_recordings AS r ON e.recording_id = r.recording_id
+    i.start_ns,
+    i.end_ns,
+    iif(
+        i.is_cut,
+        cast(n.value * i.reached + 0.5 AS INTEGER) - cast(n.value * i.skipped + 0.5 AS INTEGER),
+        n.value
+    ) AS value,
+    i.bucket,
+    i.has_sums
+FROM selected_intervals AS i
+CROSS JOIN _count_value AS n ON i.segment_id = n.segment_id AND i.first_row = n.first_row
 WHERE
-    n.end_ns > r.from_ns AND n.start_ns < r.to_ns
-    AND (
-        coalesce(:cgroup, :cgroup_glob) IS NULL
-        OR n.cgroup_key IN (SELECT cgroup_key FROM selected_cgroups)
-    )
+    i.kind = 'count'
+    AND n.owner_key IN (SELECT owner_key FROM selected_owners)
+    AND (i.part_id IS NULL OR NOT EXISTS (
+        SELECT 1 FROM duplicates AS d
+        WHERE
+            (d.part_id, d.kind, d.owner_key, d.measure_key)
+            = (i.part_id, i.kind, n.owner_key, n.counter_key)
+    ));

@@ -1,26 +1,34 @@
--- The waits that the filters leave; they select who waited, not who caused it. An interval that
--- the time window cuts counts in proportion.
--- @streamed
+-- The waits that the filters leave. They select who waited, not who caused it.
+CREATE TEMP VIEW selected_waits AS
 SELECT
-    w.recording_id,
-    w.cgroup_key,
-    coalesce(w.cgroup_key, 1 - 2 * w.recording_id) AS owner_key,
+    i.recording_id,
+    (
+        SELECT g.cgroup_key FROM cgroups AS g
+        WHERE g.recording_id = i.recording_id AND g.cgroup_uid = w.owner_key
+    ) AS cgroup_key,
+    w.owner_key,
     w.cause,
-    w.other_cgroup_key,
-    max(w.start_ns, r.from_ns) AS start_ns,
-    min(w.end_ns, r.to_ns) AS end_ns,
-    CASE
-        WHEN w.start_ns >= r.from_ns AND w.end_ns <= r.to_ns THEN w.wait_ns
-        ELSE cast(
-            1.0 * w.wait_ns * (min(w.end_ns, r.to_ns) - max(w.start_ns, r.from_ns))
-            / (w.end_ns - w.start_ns) + 0.5 AS INTEGER
-        )
-    END AS wait_ns
-FROM _wait AS w
-CROSS JOIN selected_recordings AS r ON w.recording_id = r.recording_id
+    (
+        SELECT g.cgroup_key FROM cgroups AS g
+        WHERE g.recording_id = i.recording_id AND g.cgroup_uid = w.other_key
+    ) AS other_cgroup_key,
+    i.start_ns,
+    i.end_ns,
+    iif(
+        i.is_cut,
+        cast(w.wait_ns * i.reached + 0.5 AS INTEGER) - cast(w.wait_ns * i.skipped + 0.5 AS INTEGER),
+        w.wait_ns
+    ) AS wait_ns,
+    w.other_key,  -- The neighbour's owner_key.
+    w.other_comm,
+    i.bucket,
+    i.has_sums
+FROM selected_intervals AS i
+CROSS JOIN _wait_value AS w ON i.segment_id = w.segment_id AND i.first_row = w.first_row
 WHERE
-    w.end_ns > r.from_ns AND w.start_ns < r.to_ns
-    AND (
-        coalesce(:cgroup, :cgroup_glob) IS NULL
-        OR w.cgroup_key IN (SELECT cgroup_key FROM selected_cgroups)
-    )
+    i.kind = 'wait'
+    AND w.owner_key IN (SELECT owner_key FROM selected_owners)
+    AND (i.part_id IS NULL OR NOT EXISTS (
+        SELECT 1 FROM duplicates AS d
+        WHERE (d.part_id, d.kind, d.owner_key) = (i.part_id, i.kind, w.owner_key)
+    ));

@@ -1,7 +1,5 @@
--- main_samples summed by stack.
-SELECT s.*, k.frames
-FROM (
-    SELECT stack_id, count(*) AS samples, sum(period) AS period_sum
-    FROM main_samples
-    GROUP BY stack_id
-) AS s CROSS JOIN _stack_list AS k ON s.stack_id = k.stack_id
+-- main_samples summed by owner and stack. No such sums are stored, so this reads every sample.
+CREATE TEMP VIEW stack_sums AS
+SELECT owner_key, stack_id, sum(samples) AS samples, sum(period) AS period_sum
+FROM main_samples
+GROUP BY stack_id, owner_key;

@@ -28,6 +28,9 @@ def load():
     compare("database; A", [os.path.getsize("perf.db")], [os.path.getsize(a)], " MB", 1e-6)
     peaks = [peak_mb(CGANALYZE, "load", a) for _ in range(3)]
     row("peak memory of `load` of A", spread(peaks, " MB"))
+    half = busy_host("half-A", 10)
+    compare("`load` of half of A; `perf script`",
+            *in_turn(lambda: time_load(half), lambda: time_script(half)))
     b = parallel_build()
     compare("`load` of B; `perf script`", *in_turn(lambda: time_load(b), lambda: time_script(b)))
     dwarf = copied_stacks()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bench.measure import own_cgroup, row
 from support.programs import ROOT, WORKLOADS, load, run
+from support.release1 import release_1
 
 
 def record(name, *words):
@@ -26,16 +27,28 @@ def build(compiler, flags, target):
 
 
 @cache
-def busy_host():
+def busy_host(name="A", seconds=21):
     with own_cgroup() as parent:
-        return record("A.data", "--sample-cpu", "-g", "-F", 25000, "--", WORKLOADS / "tenants",
-                      parent.dir / "a", 100, 21)
+        return record(f"{name}.data", "--sample-cpu", "-g", "-F", 25000, "--",
+                      WORKLOADS / "tenants", parent.dir / "a", 100, seconds)
 
 
 @cache
 def parallel_build():
     return record("B.data", "-g", "--", "sh", "-c",
                   " && ".join(build(cc, "-O0", "test-programs") for cc in ("gcc", "clang")))
+
+
+@cache
+def rotated_builds():
+    """By release 1's cgrec, so that both releases understand all that is in the files."""
+    Path("builds").mkdir()
+    once = build("gcc", "-O1", "cganalyze")
+    run(release_1() / "cgrec", "--rotate", 1, "--duration", 60, "-o", "builds/perf.data", "--",
+        "sh", "-c", f"while {once} --always-make; do :; done", status=None)
+    files = sorted(Path("builds").glob("perf.data.*"))[:60]
+    assert len(files) == 60
+    return files
 
 
 @cache

@@ -10,7 +10,7 @@ from statistics import median
 from typing import NamedTuple
 
 from support.cgroups import Cgroup, perf_event_mount
-from support.programs import run
+from support.programs import command_line, run
 
 PAIRS = 7
 
@@ -24,7 +24,7 @@ def cost(*words):
     """Of a command that must succeed. Its output is thrown away."""
     with tempfile.TemporaryFile() as messages:
         start = time.perf_counter()
-        process = subprocess.Popen([str(word) for word in words], stdin=subprocess.DEVNULL,
+        process = subprocess.Popen(command_line(words), stdin=subprocess.DEVNULL,
                                    stdout=subprocess.DEVNULL, stderr=messages)
         _, status, usage = os.wait4(process.pid, 0)
         elapsed = time.perf_counter() - start

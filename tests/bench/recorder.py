@@ -68,7 +68,7 @@ def switch():
         cgroups = [(parent / f"c{i}").create() for i in range(1000)]
         counting = (*OURS, "-F", 1)
         observers = [
-            (), counting, (*counting, "--off-cpu"), (*counting, "--waits"),
+            (), counting, (*counting, "--waits"),
             ("perf", "stat", "-a", "-e", "cpu-clock,context-switches,page-faults",
              "--for-each-cgroup", ",".join(cgroup.path[1:] for cgroup in cgroups))]
 
@@ -76,12 +76,11 @@ def switch():
             return int(run(*fresh(*observer), *["--"] * bool(observer), WORKLOADS / "pingpong",
                            cgroups[0].dir, cgroups[-1].dir, 50_000).stdout)
 
-        bare, counts, sleeps, waits, peers = in_turn(
+        bare, counts, waits, peers = in_turn(
             *(lambda observer=observer: switch_ns(observer) for observer in observers), times=15)
 
     row("a cgroup switch, unobserved", spread(bare, " ns"))
     compare_added("added by counting; `perf stat --for-each-cgroup`", bare, counts, peers, " ns")
-    row("added further by `--off-cpu`", spread(added(sleeps, counts), " ns"))
     row("added further by `--waits`", spread(added(waits, counts), " ns"))
 
 

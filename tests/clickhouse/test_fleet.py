@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from support.builder import MS, SECOND, Recording
+from support.builder.resources import MIB, io, memory, oom_kill
+from support.incidents import OTHER, POD, THIRD, VICTIM, Incident
 from support.programs import CGANALYZE, ROOT, TESTDATA, cganalyze, load, run
 
 GUESTS = [TESTDATA / "guest-a.data", TESTDATA / "guest-b.data"]
@@ -275,6 +277,35 @@ def test_a_window_reads_only_its_minutes(shards):
     result = json.loads(shards.first.execute(shards.query("top", **window), "JSON"))
     assert int(result["data"][0]["samples"]) == 12_000
     assert result["statistics"]["rows_read"] < 100_000
+
+
+def test_why_gives_the_rows_of_sqlite_however_often_they_are_sent(fleet):
+    r = Incident()
+    r.blocked(90, "ep_poll", "await_work")
+    r.blocked(2, "locks_lock_inode_wait", "save", by=(OTHER, "compact"))
+    r.wait(VICTIM, "neighbour", SECOND, other=THIRD)
+    r.wait(VICTIM, "neighbour", MS, other=OTHER)
+    memory(r, VICTIM, current=5 * MIB, max_events=0)
+    for device in (8, 0), (8, 16):
+        io(r, VICTIM, device=device, written=MIB)
+    oom_kill(r, VICTIM, 3 * SECOND, "cache", limit_cgroup=POD, limit=MIB)
+    db = load(r.write())
+    fleet.send(db, "--from", 1)
+    fleet.send(db)
+
+    def comparable(rows, culprit):
+        names = "label", "state", "reason", "time_ns", culprit, "culprit_symbol", "symbol", "idle"
+        return [[row[name] or None for name in names] for row in rows]
+
+    expected = comparable(report(db, "why"), "culprit_cgroup")
+    assert len(expected) == 5 and comparable(fleet.report("why"), "culprit") == expected
+    assert fleet.column("""SELECT concat(event, ' ', dso, ' ', toString(weight)) AS row
+                           FROM cgrec.profile FINAL
+                           WHERE kind IN ('resource', 'oom_kill') AND event != 'io.stat.wios'
+                           ORDER BY row""") == [
+        f"io.stat.wbytes 8:0 {MIB}", f"io.stat.wbytes 8:16 {MIB}", f"memory.current  {5 * MIB}",
+        "oom_kill  1"]
+    assert fleet.report("health") == []
 
 
 def test_limit_is_refused():

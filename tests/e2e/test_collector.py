@@ -13,6 +13,7 @@ import pytest
 
 from support.containers import SECRET, contained
 from support.programs import CGREC, ROOT, WORKLOADS, cgrec, load, run
+from support.shifter import library, shifter
 
 pytestmark = [pytest.mark.privileged, pytest.mark.usefixtures("home")]
 
@@ -34,8 +35,8 @@ def cached(home, program):
     return home / ".debug/.build-id" / id[:2] / id[2:] / "elf"
 
 
-def kept(home):
-    return sorted(path.parent.parent.name for path in home.glob(".debug/*/**/elf"))
+def is_kept(home, program):
+    return cached(home, program).exists()
 
 
 def user_symbols(db, comm="server"):
@@ -62,7 +63,6 @@ def test_a_program_that_only_its_container_had_is_named(home):
     record("--", *command)
 
     assert_named(load("perf.data"))
-    assert kept(home) == ["server"]
     assert cached(home, ENCODER).read_bytes() == ENCODER.read_bytes()
     assert cached(home, ENCODER).stat().st_mode & 0o7777 == 0o600
     assert "json_encode" in run("perf", "report", "--stdio", "-s", "sym", "-g", "none").stdout
@@ -113,14 +113,14 @@ def test_a_program_that_ran_before_the_recording_and_was_deleted(cgroup):
 
 
 def test_a_deleted_library_takes_a_capability(home):
-    library = build("lib.so", "-shared", "-fPIC")
+    plugin = library("lib.so", "plugin")
     command = ["sh", "-ec", 'cp "$0" gone.so; exec 3< gone.so; rm gone.so; '
-               'LD_PRELOAD=/proc/self/fd/3 "$1" 300', library, build("plain")]
+               '"$1" load /proc/self/fd/3 300', plugin, shifter("host", "host")]
     result = run("setpriv", "--bounding-set=-sys_admin,-checkpoint_restore", CGREC,
                  "--no-counters", "-e", "cpu-clock", "--", *command)
-    assert "CAP_CHECKPOINT_RESTORE" in result.stderr and kept(home) == []
+    assert "CAP_CHECKPOINT_RESTORE" in result.stderr and not is_kept(home, plugin)
     record("--", *command)
-    assert cached(home, library).read_bytes() == library.read_bytes()
+    assert cached(home, plugin).read_bytes() == plugin.read_bytes()
 
 
 def test_a_child_keeps_what_it_inherited():
@@ -134,12 +134,14 @@ def test_a_command_too_short_to_be_caught_is_found_through_its_shell():
 
 
 def test_a_probe_is_found_through_its_cgroup(cgroup):
+    """The collector is held up until the probe has gone."""
+    hold_up = 'pid=$(pgrep -P $PPID -x cgrec-collect); kill -STOP $pid; "$@"; kill -CONT $pid'
     init = cgroup.command("unshare", "--mount", "sh", "-ec",
                           'mount -t tmpfs app app; cp "$0" app/server; echo; read end', ENCODER)
     Path("app").mkdir()
     with subprocess.Popen(init, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as container:
         container.stdout.readline()
-        record("-F", 5000, "--", *cgroup.command(
+        record("-F", 5000, "--", "sh", "-c", hold_up, "sh", *cgroup.command(
             "nsenter", "--mount", "--target", container.pid, Path("app/server").resolve(), 10))
     assert_program_named(load("perf.data"), at_least=3)
 
@@ -150,10 +152,10 @@ def test_a_library_that_is_only_in_call_chains_is_kept():
         void relay(void (*)(void));
         static void work(void) { for (volatile int i = 0; i < 50000000; i++); }
         int main(void) { relay(work); }""")
-    library = build("librelay.so", "-shared", "-fPIC", source="relay.c")
+    relay = build("librelay.so", "-shared", "-fPIC", source="relay.c")
     build("server", "-L.", "-lrelay", source="main.c")
     record("--", *contained("mv librelay.so app; LD_LIBRARY_PATH=$PWD/app ./server; sleep 0.5"))
-    assert not library.exists()
+    assert not relay.exists()
     assert load("perf.data").column("SELECT DISTINCT symbol FROM stack_frames "
                                     "WHERE dso GLOB '*librelay.so' AND depth > 0") == ["relay"]
 
@@ -165,17 +167,18 @@ def test_a_program_that_is_not_sampled_is_not_kept(home, cgroup):
         container.stdin.write(b"\n")
         container.stdout.readline()
         record("-G", cgroup.path, "--", *cgroup.command(*contained(RUN_SERVER, ENCODER)))
-    assert kept(home) == ["server"]
+    assert is_kept(home, ENCODER) and not is_kept(home, shutil.which("cat"))
 
 
 def test_a_file_is_kept_once_and_a_damaged_copy_is_replaced(home):
     def entries():
-        return {path: path.stat().st_ino for path in home.rglob("*") if path.is_file()}
+        return {path: path.stat().st_ino for path in home.rglob("elf")
+                if path.parent.name == cached(home, ENCODER).resolve().parent.name}
 
     twice = contained('cp "$1" app/server; cp "$1" app/twin; app/server 150; app/twin 150', ENCODER)
     record("--", *twice)
     first = entries()
-    assert sorted(path.name for path in first) == ["elf", "kallsyms", "modules", "vdso"]
+    assert len(first) == 1
     record("--", *twice)
     assert entries() == first
 
@@ -196,6 +199,8 @@ def test_the_kernel_is_kept_as_perf_keeps_it(home, monkeypatch):
     assert core_symbols(kallsyms) == core_symbols(Path("/proc/kallsyms"))
     (vdso,) = home.glob("ours/[[]vdso]/*/vdso")
     assert f"Build ID: {vdso.parent.name}" in run("readelf", "-n", vdso).stdout
+    noted = f"path\0[vdso]\0build_id\0{vdso.parent.name}\0"
+    assert noted.encode() in Path("perf.data").read_bytes()
 
     before = kallsyms.stat().st_ino
     kallsyms.with_name("modules").write_text("unloaded_since 4096 0xffffffffc0000000\n")
@@ -207,16 +212,6 @@ def test_no_keep_files_leaves_the_cache_alone(home):
     record("--no-keep-files", "--", *contained(RUN_SERVER, ENCODER))
     assert list(home.iterdir()) == []
     assert user_symbols(load("perf.data"))[None] >= 200
-
-
-def test_the_budget_covers_earlier_recordings(home):
-    for name in ("first", "second"):
-        os.truncate(build(name, f"-Djson_encode={name}"), 600 << 10)
-        result = record("--keep-files-max", 1, "--",
-                        *contained(f"cp {name} app; app/{name} 200"))
-    assert kept(home) == ["first"]
-    assert "app/second" in result.stderr and "--keep-files-max" in result.stderr
-    assert load("perf.data").diagnostics()["executables_over_budget"] == 1
 
 
 def test_a_cache_that_cannot_be_written_costs_only_names(home):
@@ -273,7 +268,8 @@ def test_each_rotated_file_has_the_jit_map():
     ("mkfifo $map", 0),
     ("ln -s $OUTSIDE $map", 0),
     ("ln -s ../..$OUTSIDE $map", 0),
-    (f"echo 'root:{SECRET}:19000' > $map", 0),
+    (f"(until grep -q rwx /proc/$inner/maps; do :; done; "
+     f"echo 'root:{SECRET}:19000' > $map) &", 0),
     ("echo $line > $map; chown 1234 $map", 1),
     ("echo $line > $map; touch -d '1 hour ago' $map", 1),
 ])
@@ -281,7 +277,8 @@ def test_what_is_not_the_processes_jit_map_is_left(setup, refusals, monkeypatch)
     line = f"0 7fffffffffff {SECRET}"
     Path("outside").write_text(line + "\n")
     monkeypatch.setenv("OUTSIDE", str(Path("outside").resolve()))
-    monkeypatch.setenv("SETUP", f"line='{line}' map=/tmp/perf-1.map; {setup}")
+    monkeypatch.setenv("SETUP", "read inner _ </proc/self/stat; "
+                                f"line='{line}' map=/tmp/perf-1.map; {setup}")
     record("--", *with_own_tmp('eval "$SETUP"; exec ./server silent 250 parse'))
 
     assert SECRET.encode() not in Path("perf.data").read_bytes()

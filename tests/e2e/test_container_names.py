@@ -82,7 +82,7 @@ def test_names_outlive_the_containers_and_secrets_stay_behind(host, cgroup):
 def test_each_runtimes_files(host, cgroup):
     ids = {name: container_id(name) for name in (
         "pause", "crio", "stored", "crun", "k3s", "nerdctl", "podman", "volatile", "moved", "shim",
-        "ecs", "nomad", "long", "unknown")}
+        "ecs", "nomad", "long", "unknown", "k0s", "microk8s")}
     kubernetes = {"io.kubernetes.pod.name": "api-7d9c", "io.kubernetes.pod.namespace": "shop"}
     storage = "var/lib/containers/storage/overlay-containers"
     long_pod, task = "p" * 220, "5e2d" * 8
@@ -92,8 +92,10 @@ def test_each_runtimes_files(host, cgroup):
              {**kubernetes, "io.kubernetes.container.name": "crio"})
     host.oci(f"run/crun/{ids['crun']}/config.json",
              {**kubernetes, "io.kubernetes.container.name": "crun"})
-    host.oci(f"run/k3s/containerd/io.containerd.runtime.v2.task/k8s.io/{ids['k3s']}/config.json",
-             {"io.kubernetes.cri.container-name": "k3s"})
+    for name, state in [("k3s", "run/k3s"), ("k0s", "run/k0s"),
+                        ("microk8s", "var/snap/microk8s/common/run")]:
+        host.oci(f"{state}/containerd/io.containerd.runtime.v2.task/k8s.io/{ids[name]}/config.json",
+                 {"io.kubernetes.cri.container-name": name})
     host.oci(f"{CONTAINERD}/default/{ids['nerdctl']}/config.json", {"nerdctl/name": "cache"})
     host.oci(f"{storage}/{ids['podman']}/userdata/config.json", {})
     host.write(f"{storage}/containers.json", [
@@ -117,7 +119,8 @@ def test_each_runtimes_files(host, cgroup):
         f"{pod_slice()}/crio-conmon-{ids['crio']}.scope": "shop/api-7d9c/conmon:crio",
         f"{pod_slice()}/crio-{ids['stored']}.scope": "shop/api-7d9c/stored",
         f"{pod_slice()}/crio-{ids['crun']}.scope": "shop/api-7d9c/crun",
-        f"{pod_slice()}/cri-containerd-{ids['k3s']}.scope": "shop/api-7d9c/k3s",
+        **{f"{pod_slice()}/cri-containerd-{ids[name]}.scope": f"shop/api-7d9c/{name}"
+           for name in ("k3s", "k0s", "microk8s")},
         f"{pod_slice()}/docker-{ids['shim']}.scope": "shop/api-7d9c/shim",
         f"kubepods/pod{'0' * 32}/{ids['long']}": f"ns/{long_pod}/long",
         f"nerdctl-{ids['nerdctl']}.scope": "cache",

@@ -106,6 +106,16 @@ def test_a_cut_between_records_or_in_the_features_is_noticed():
         check_damage("cut.data", kept)
 
 
+def test_a_saved_pipe_of_cgrecs_that_is_cut_between_records_is_noticed():
+    r = numbered(Recording(), [1, 2, 3])
+    contents, last = r.contents("pipe"), r.records[-1][1]
+    for size, kept in (contents.index(last), [1, 2]), (contents.index(last) + len(last), [1, 2, 3]):
+        Path("cut.data").write_bytes(contents[:size])
+        check_damage("cut.data", kept)
+        assert load("-", input=contents[:size], text=False).column(
+            "SELECT complete FROM recordings") == [0]
+
+
 def test_a_cut_in_the_header_or_the_attrs_is_refused():
     contents = numbered(PerfData(), [1]).contents()
     for size in 1, 8, 15, 16, 103, 104, 150:
@@ -270,6 +280,12 @@ def test_the_manual_lists_every_diagnostic_of_a_load():
     code = "".join(source.read_text() for source in sources)
     given = {name for argument in re.findall(r"(?:diagnose|report_damage)\([^,]*,([^,]*),", code)
              for name in re.findall(r'"(\w+)"', argument)}
-    section = (ROOT / "docs/loading.md").read_text().split("## Diagnostics")[1].split("\n## ")[0]
+    given |= {name for script in ROOT.glob("schema/follow/*.sql") for name in re.findall(
+        r"INSERT INTO diagnostics[^']*'(\w+)'", script.read_text())}
+    section = (ROOT / "docs/diagnostics.md").read_text()
 
-    assert set(re.findall(r"^\| `(\w+)` \|", section, re.M)) == given
+    listed = set(re.findall(r"`(\w+)`", " ".join(re.findall(r"^\| (.*?) \|", section, re.M))))
+    recorder = "".join(source.read_text() for source in ROOT.glob("record/**/*.c"))
+
+    assert given <= listed
+    assert listed - given <= set(re.findall(r'"(\w+)"', recorder))

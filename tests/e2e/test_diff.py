@@ -39,6 +39,17 @@ def before_and_after(named=True):
                 seconds=2, named=named, idle=600), db="b.db")
 
 
+def test_a_window_that_is_too_short_for_a_sample_does_not_show_that_a_workload_is_gone():
+    r = Recording(duration=5005 * MS)
+    for id, (path, step) in enumerate({"/calm": 50 * MS, "/busy": 2 * MS}.items(), start=7):
+        r.cgroup(id, path)
+        for at in range(10 * MS, 5005 * MS, step):
+            r.sample(cgroup=id, at=at)
+    load(r.write())
+    assert dict(rows("diff", "perf.db", "--before", "..5", "--after", "5..",
+                     columns="workload verdict")) == {"/calm": "noise", "/busy": "noise"}
+
+
 def test_a_regression_comes_first_across_pod_names():
     before_and_after()
     assert rows("diff", "a.db", "b.db", columns="workload change_per_second verdict") == [
@@ -84,3 +95,53 @@ def test_refusals():
     assert "no recording 5" in cganalyze("diff", "perf.db", "perf.db:5", status=1).stderr
     assert "gone.db" in cganalyze("diff", "perf.db", "gone.db", status=1).stderr
     cganalyze("diff", "perf.db", status=2)
+
+
+def stalled():
+    """Ten seconds of waiting for clients, and ten in which both backends wait for a lock."""
+    r = Recording(duration=20 * SECOND)
+    clock, asleep = r.event("cpu-clock"), r.event("offcpu-time")
+    r.cgroup(5, "/db")
+    r.mmap(100, 0x400000, 0x1000, "/lib/libc.so.6", build_id="ab" * 20)
+    waiting = [0x400100, "WaitEventSetWait"]
+    for second in range(10):
+        r.sample(clock, at=second * SECOND, cgroup=5, stack=["scan", "query", "main"], repeat=200)
+        r.sample(asleep, at=(second + 1) * SECOND, period=900 * MS, cgroup=5, repeat=2,
+                 stack=[*waiting, "read_command", "main"])
+        r.counts("page-faults", {5: 1000}, second * SECOND, (second + 1) * SECOND)
+    r.counts("page-faults", {5: 10100}, 10 * SECOND, 20 * SECOND)
+    r.sample(asleep, at=20 * SECOND, period=10 * SECOND, cgroup=5, repeat=2,
+             stack=[*waiting, "ProcSleep", "LockRelation", "query", "main"])
+    load(r.write())
+
+
+def test_a_stall_between_two_windows_comes_first_by_its_own_frame():
+    stalled()
+    windows = ["--before", "0..10", "--after", "12..18s"]
+    assert rows("diff", "perf.db", *windows, "--by", "stack",
+                columns="event symbol change_per_second verdict") == [
+        ("offcpu-time", "ProcSleep", 2 * SECOND, "new"),
+        ("offcpu-time", "read_command", -1800 * MS, "gone"),
+        ("cpu-clock", "scan", approx(-200 * MS), "gone")]
+    assert "ProcSleep < LockRelation < query" in cganalyze("diff", *windows, "--by", "stack").stdout
+    assert rows("diff", *windows, "--by", "symbol", "--event", "offcpu-time",
+                columns="symbol change_per_second verdict") == [
+        ("WaitEventSetWait", 200 * MS, "more")]
+
+
+def test_counts_are_exact_so_a_small_change_is_no_noise():
+    stalled()
+    assert rows("diff", "--before", "..10", "--after", "-10s..", "--event", "page-faults",
+                columns="unit before_per_second after_per_second verdict") == [
+        ("count", 1000, 1010, "more")]
+
+
+@pytest.mark.parametrize("words, status, message", [
+    (["--before", "0..1"], 2, "--before and --after"),
+    (["--before", "1", "--after", "2..3"], 2, "FROM..TO"),
+    (["--before", "2..1", "--after", "2..3"], 2, "earlier than"),
+    (["--before", "0..1", "--after", "2..3", "--from", 1], 2, "either"),
+    (["--before", "0..1", "--after", "1h..2h"], 1, "1h..2h: nothing was recorded")])
+def test_refused_windows(words, status, message):
+    stalled()
+    assert message in cganalyze("diff", "perf.db", *words, status=status).stderr

@@ -1,12 +1,12 @@
 """The docs must name what there is, and nothing else."""
 import re
-import shlex
-import shutil
 
-from support.programs import CGANALYZE, ROOT, TESTDATA, load
-from support.terminal import Terminal
+import pytest
 
-CGROUP = "`cgroup_key`, `cgroup_id`, `cgroup`, `cgroup_label`"
+from support.examples import PAGES, with_real_output
+from support.programs import ROOT, TESTDATA, load
+
+CGROUP = "`cgroup_key`, `cgroup_id`, `cgroup`, `cgroup_label`, `cgroup_uid`"
 
 
 def first_column_names(markdown):
@@ -39,11 +39,8 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
     assert set(pages) <= links[ROOT / "README.md"]
 
 
-def test_the_output_in_the_readme_is_real():
-    shutil.copy(TESTDATA / "cganalyze-v1.db", "perf.db")
-    session = re.search(r"```console\n(.*?)```", (ROOT / "README.md").read_text(), flags=re.S)[1]
-    examples = re.findall(r"^\$ cganalyze (.*)\n((?:[^$].*\n)+)", session, flags=re.M)
-    assert len(examples) == session.count("$ ") > 0
-    for arguments, output in examples:
-        with Terminal(CGANALYZE, *shlex.split(arguments), columns=100, NO_COLOR="1") as terminal:
-            assert re.sub(r"(?m)^cganalyze: .*\n", "", terminal.rest()) == output
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_output_of_the_examples_is_real(page):
+    """`make examples` renews it."""
+    text = page.read_text()
+    assert "$ cganalyze" in text and with_real_output(text) == text

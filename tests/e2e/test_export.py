@@ -1,4 +1,5 @@
 """`cganalyze export`, as far as it can be checked without a viewer; tests/viewers has the rest."""
+import fcntl
 import gzip
 import os
 import pty
@@ -12,12 +13,13 @@ from pathlib import Path
 
 import pytest
 
-from support.builder import MS, SECOND, Recording
+from support.builder import KERNEL_TEXT, MS, SECOND, Recording
 from support.exports import (API, HOSTILE_NAMES, answers, by_root, export, folded, hostile,
                              page_data, shop)
-from support.programs import CGANALYZE, TESTDATA, cganalyze, load, outside_data
+from support.programs import CGANALYZE, TESTDATA, cganalyze, load, outside_data, run
+from support.recording import wait_for
 
-FORMATS = ["html", "folded", "pprof"]
+FORMATS = ["html", "folded", "pprof", "script"]
 SERVER = "shop/api-7d9c/server"
 
 
@@ -53,7 +55,7 @@ def test_folded_stacks_start_at_the_cgroup(shop_db):
 
 
 def test_folded_holds_one_event_and_names_the_others(shop_db):
-    assert re.search("this is cpu-clock.*page-faults", export("folded").stderr)
+    assert re.search("this shows cpu-clock.*page-faults", export("folded").stderr)
     assert folded("--event", "page-faults") == {f"{SERVER};server;main;touch": 30}
     assert folded("--event", "offcpu-time") == {f"{SERVER};server;main;recv": 1500 * MS}
 
@@ -100,6 +102,46 @@ def test_folded_stacks_are_those_of_the_sql_views():
     assert found == dict(depths)
 
 
+def script_samples(text):
+    """The thread, CPU, time, period and depth of each sample."""
+    head = r"(\d+)/(\d+) +\[(\d+)\] +([\d.]+): +(\d+) "
+    return [(*re.search(head, sample).groups(), sample.strip().count("\n"))
+            for sample in text.split("\n\n") if sample.strip()]
+
+
+def test_the_script_is_perfs():
+    load(TESTDATA / "node.data")
+    perfs = run("perf", "script", "-f", "-i", TESTDATA / "node.data", "--no-inline", "-F",
+                "comm,pid,tid,cpu,time,period,event,ip,sym,dso").stdout
+    ours = script_samples(export("script").stdout)
+    assert len(ours) > 1000 and sorted(ours) == sorted(script_samples(perfs))
+
+
+def test_the_script_merges_recordings_in_time_order():
+    load(shop().write("a.data"), shop(hostname="other", boot_id="other").write("b.data"))
+    times = [float(time) for _, _, _, time, _, _ in script_samples(export("script").stdout)]
+    assert len(times) == 900 and times == sorted(times)
+
+
+def test_names_cannot_forge_a_sample_of_the_script():
+    r = Recording()
+    r.comm(100, "# 1 2.0:\n\n")
+    r.sample(stack=["f\x1b (x)"], period=5)
+    load(r.write())
+    head, frame, end = export("script").stdout.splitlines()
+    assert head.startswith(r"\x23\x201\x202.0:\x0a\x0a  100/100 ") and not end
+    assert frame.split(None, 1)[1].startswith(r"f\x1b (x) (")
+
+
+@pytest.mark.parametrize("frames, expected", [("kernel", "[kernel.kallsyms]"), ("user", "main;f")])
+def test_frames_of_one_kind(frames, expected):
+    r = Recording()
+    r.comm(100, "job")
+    r.sample(stack=[KERNEL_TEXT, "f", "main"], period=5)
+    load(r.write())
+    assert [stack.split(";", 2)[2] for stack in folded("--frames", frames)] == [expected]
+
+
 def test_samples_without_cgroups_say_so():
     load(TESTDATA / "no-cgroups.data")
     assert set(by_root(folded())) == {"[no cgroup]", "[idle]"}
@@ -128,11 +170,11 @@ def test_recordings_are_summed_or_chosen():
     assert by_root(folded("--samples"))[SERVER] == 600
     assert by_root(folded("--samples", "--recording", "2"))[SERVER] == 300
     assert by_root(folded("--samples", "--from", "3", "--to", "11"))[SERVER] == 150
-    assert page_data()["axis"]["end"] == 14 * SECOND
+    assert page_data()["slices"][-1][1] == 14 * SECOND
 
 
 def test_ids_with_a_gap_left_by_a_drop():
-    load(shop().write("a.data"), TESTDATA / "node.data", shop(hostname="other").write("b.data"))
+    load(shop().write("a.data"), TESTDATA / "node.data", shop(boot_id="other").write("b.data"))
     cganalyze("drop", "2")
     assert folded("--samples")[f"{SERVER};server;main;serve;encode"] == 400
 
@@ -186,16 +228,18 @@ def test_losses_are_mentioned(format):
     load(r.write())
     assert "raise -m" in export(format, "-o", "out").stderr
     written = Path("out").read_bytes()
-    if format != "folded":
+    if format in ("html", "pprof"):
         assert b"raise -m" in (gzip.decompress(written) if format == "pprof" else written)
 
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_an_empty_selection_is_explained(shop_db, format):
-    assert "no samples" in export(format, "--cgroup", "/batch", "--from", "3.5", "-o", "out").stderr
+    message = export(format, "--cgroup", "/batch", "--from", "3.5", "-o", "out").stderr
+    assert "no samples are left by --cgroup and --from" in message and "--to" not in message
 
 
 @pytest.mark.parametrize("variable", ["RECORDINGS_DIR", "CORPUS_DIR"])
+@pytest.mark.slow
 def test_outside_recordings_keep_their_totals(variable):
     folder = outside_data(variable)
     files = {line.split("\t")[0] for line in (folder / "expected.tsv").read_text().splitlines()[1:]}
@@ -203,7 +247,9 @@ def test_outside_recordings_keep_their_totals(variable):
     for file in sorted(files):
         db = load(folder / file)
         data = page_data()
-        totals = dict(db.rows("SELECT event, total(period) FROM samples GROUP BY event"))
+        totals = Counter()
+        for event, total in db.rows("SELECT event, total(period) FROM samples GROUP BY event"):
+            totals[re.sub(r"^cpu_\w+/cycles[/:](\w+)/?$", r"cycles:\1", event)] += total
         assert totals == {name: pytest.approx(sum(page_stacks(data, index).values()), rel=1e-12)
                           for index, (name, _, _) in enumerate(data["events"])}, file
         main_total = totals[data["events"][0][0]] if totals else 0
@@ -224,6 +270,21 @@ def test_a_failed_write_leaves_the_old_file(shop_db, format):
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_full_device_is_an_error(shop_db, format):
     assert "No space left" in export(format, "-o", "/dev/full", status=1).stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_an_interrupted_export_leaves_no_draft(shop_db, number):
+    """The notice about --limit blocks on a full pipe while the draft exists."""
+    before = set(os.listdir())
+    reader, writer = os.pipe()
+    os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+    with open(reader), open(writer), subprocess.Popen(
+            [CGANALYZE, "export", "--format", "folded", "--limit", "1", "-o", "out"], stderr=writer,
+            preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as process:
+        wait_for(lambda: list(Path().glob("out.*")))
+        process.send_signal(number)
+        assert process.wait() == -number
+    assert {name for name in set(os.listdir()) - before if name.startswith("out")} == set()
 
 
 def test_the_database_is_not_overwritten(shop_db):
@@ -276,6 +337,8 @@ def test_a_closed_pipe_ends_quietly(shop_db):
     ([], 2, "needs --format"),
     (["--format", "svg"], 2, "html, folded, pprof"),
     (["--format", "html", "page.html"], 2, "-o the output"),
+    (["--format", "html", "--before", "0..1"], 2, "both --before and --after"),
+    (["--format", "html", "--before", "0..1", "--after", "8..9"], 1, "the time of --after"),
     (["--format", "pprof", "--paths"], 2, "go with --format folded"),
     (["--format", "html", "-o", "missing/page.html"], 1, "missing/page.html: No such file"),
     (["--format", "html", "-o", "."], 1, "Is a directory"),

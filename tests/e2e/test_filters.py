@@ -5,7 +5,7 @@ import pytest
 
 from support.builder import MS, SECOND, Recording
 from support.programs import TESTDATA, cganalyze, load
-from support.reports import report, shop
+from support.reports import PROXY_ID, SERVER_ID, UID, report, shop
 
 START = 1_700_000_000 * SECOND  # 2023-11-14T22:13:20Z
 
@@ -29,8 +29,18 @@ def test_cgroup_is_a_literal_path_with_its_descendants():
 def test_cgroup_takes_the_names_that_reports_show():
     load(shop().write())
     for name, expected in (("shop/api-7d9c/server", 50), ("shop/api-7d9c", 60), ("shop", 60),
-                           ("nginx.service", 25), ("#99", 3)):
+                           ("nginx.service", 25), ("#99", 3), (SERVER_ID[:12], 50), ("B2B2", 10),
+                           (f"containerd://{PROXY_ID}", 10), (UID, 60), (UID[:8], 60),
+                           (UID.replace("-", "_"), 60)):
         assert samples("--cgroup", name) == expected, name
+
+
+def test_a_short_id_that_two_containers_share_is_refused():
+    r = shop()
+    r.cgroup(30, f"/docker/a1a1{'0' * 60}")
+    r.sample(cgroup=30)
+    load(r.write())
+    assert "2 ids begin with a1a1" in cganalyze("report", "--cgroup", "a1a1", status=1).stderr
 
 
 def test_events_are_shown_one_at_a_time():
@@ -52,6 +62,18 @@ def test_an_event_needs_no_modifiers():
     assert "cycles:u, cycles:k" in cganalyze("report", "--event", "cycles", status=1).stderr
 
 
+@pytest.mark.parametrize("sampled", ["page-faults/freq=999/", "page-faults:u"])
+def test_a_name_stands_for_both_the_counted_and_the_sampled_event(sampled):
+    r = Recording(duration=SECOND)
+    r.sample(r.event("cpu-clock"))
+    r.sample(r.event(sampled), stack=["touch"], repeat=3)
+    r.counts("page-faults", {5: 700}, 0, SECOND)
+    load(r.write())
+    assert report("symbols", "--event", "page-faults", columns="event samples") == [(sampled, 3)]
+    assert report("counts", "--event", "page-faults", columns="value") == [(700,)]
+    assert "not sampled" not in cganalyze("report", "--event", "page-faults").stderr
+
+
 @pytest.mark.parametrize("name", ["top", "symbols", "processes", "timeline"])
 def test_windows_are_half_open(name):
     load(shop().write())
@@ -69,11 +91,37 @@ def test_a_window_takes_its_part_of_an_interval():
 
 @pytest.mark.parametrize("time", [
     "2023-11-14T22:13:22Z", "2023-11-14 23:13:22+01:00", "2023-11-14t17:13:21,9-0500",
-    "2023-11-15T07:13:22"])
+    "2023-11-15T07:13:22", "07:13:22", "7:13:21.9", "22:13:22Z", "17:13:22-05:00", "-2s", "-2000ms",
+    "20231114T221322.000Z", "/var/lib/cgrec/perf.data.20231114T221321.900Z"])
 def test_wall_clock_times(monkeypatch, time):
     monkeypatch.setitem(os.environ, "TZ", "JST-9")
     load(shop().write())
     assert samples("--from", time) == 35
+
+
+@pytest.mark.parametrize("window, hours", [
+    (["--from", "03:00"], [50, 51]),  # the latest one
+    (["--from", "23:00", "--to", "01:00"], [46, 47]),
+    (["--from", "04:00", "--to", "06:00"], [51]),  # which ends after the data
+    (["--from", "05:00", "--to", "07:00"], [28, 29]),
+    (["--from", "02:00", "--to", "2023-11-15T04:00"], [1, 2]),
+    (["--from", "-1d", "--to", "-22h"], [28, 29])])
+def test_a_time_of_day_takes_its_date_from_the_data(monkeypatch, window, hours):
+    """The data lasts from 01:00 until 04:30 two days later, with a sample in each hour."""
+    monkeypatch.setitem(os.environ, "TZ", "UTC")
+    hour = 3600 * SECOND
+    r = Recording(duration=51 * hour + hour // 2, unix_ns=1_700_010_000 * SECOND)
+    for number in range(52):
+        r.sample(at=number * hour + 1, pid=1000 + number)
+    load(r.write())
+    assert sorted(row["pid"] - 1000 for row in report("processes", *window)) == hours
+
+
+def test_a_time_of_day_outside_the_data_is_the_nearest(monkeypatch):
+    monkeypatch.setitem(os.environ, "TZ", "UTC")
+    load(shop().write())
+    assert samples("--from", "22:00") == samples("--to", "23:00") == 100
+    assert samples("--from", "23:00") == samples("--to", "22:00") == 0
 
 
 @pytest.mark.parametrize("words, status, message", [
@@ -84,8 +132,8 @@ def test_wall_clock_times(monkeypatch, time):
     (["--cgroup-glob", "*apache*"], 1, "no cgroup matches '*apache*'"),
     (["--cgroup", "/a", "--cgroup", "/b"], 2, "only once"),
     (["--from", "2023-11-14T22:13:22Z"], 1, "no wall-clock time"),
-    (["--from", "2023-02-30"], 2, "is no time"),
-    (["--from", "1,5"], 2, "is no time"),
+    (["--from", "2023-02-30"], 2, "cannot read the time"),
+    (["--from", "1,5"], 2, "cannot read the time"),
     (["--from", "2", "--to", "1"], 2, "earlier than"),
     (["--limit", "-1"], 2, "whole number"),
     (["--by", "team"], 2, "container, pod"),
@@ -93,6 +141,9 @@ def test_wall_clock_times(monkeypatch, time):
     (["timeline", "--param", "bukcets=4"], 2, "does not take --param bukcets"),
     (["--format", "xml"], 2, "table, csv, tsv or json"),
     (["tpo"], 2, "--list"),
+    ([str(TESTDATA / "node.data")], 2, "cganalyze load "),
+    (["why", str(TESTDATA / "node.data")], 2, "cganalyze load "),
+    (["--from", "25:00"], 2, "cannot read the time"),
     (["gone.sql"], 1, "cannot read gone.sql")])
 def test_refusals(words, status, message):
     load(TESTDATA / "node.data")
@@ -132,3 +183,22 @@ def test_time_spans_recordings_by_the_wall_clock(fleet):
     assert samples("--from", 4, "--to", 4.1) == 30 + 12
     assert samples("--from", "2023-11-14T22:14:00Z") == 100
     assert samples("--recording", 3, "--to", 0.1) == 30
+
+
+def test_a_report_in_the_place_of_a_command_is_pointed_out():
+    assert "'cganalyze report why'" in cganalyze("why", status=2).stderr
+
+
+def test_a_recording_that_is_newer_than_the_database_is_pointed_out():
+    load(shop().write())
+    assert "newer" not in cganalyze("report").stderr
+    os.utime("perf.db", (0, 0))
+    assert "perf.data is newer than perf.db" in cganalyze("report").stderr
+
+
+@pytest.mark.parametrize("time, is_before", [("21:00Z", True), ("22:13:21Z", False)])
+def test_a_time_of_day_before_the_data_is_pointed_out(time, is_before):
+    r = Recording(duration=2 * SECOND, unix_ns=START)
+    r.sample(at=1500 * MS)
+    load(r.write())
+    assert ("all of it is selected" in cganalyze("report", "--from", time).stderr) == is_before

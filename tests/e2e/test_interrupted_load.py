@@ -14,6 +14,7 @@ import pytest
 
 from support.builder import PerfData
 from support.programs import CGANALYZE, TESTDATA, Database, cganalyze, load, run
+from support.recording import wait_for
 
 NODE = TESTDATA / "node.data"
 
@@ -57,11 +58,12 @@ class SlowLoad(subprocess.Popen):
 
 @pytest.mark.parametrize("signal_", [signal.SIGKILL, signal.SIGTERM])
 @pytest.mark.parametrize("mode", [[], ["--append"]], ids=["replace", "append"])
+@pytest.mark.slow
 def test_a_killed_load(mode, signal_):
     load(NODE)
     before = summary()
     with SlowLoad(*mode, samples=400_000) as loading:
-        assert mode or summary() == before  # an append locks readers out
+        assert summary() == before
         loading.send_signal(signal_)
         assert loading.wait() != 0
 
@@ -103,6 +105,34 @@ def test_a_full_disk(mode):
     assert result.stdout.split() == ["1", "perf.db"]
     assert "full" in result.stderr or "No space" in result.stderr
     assert summary("after.db") == summary("before.db")
+
+
+@pytest.mark.privileged
+@pytest.mark.parametrize("command", [
+    """sql 'SELECT count(DISTINCT randomblob(200)) FROM samples'""",
+    """sql --write 'CREATE TEMP TABLE t AS SELECT randomblob(200) FROM samples'""",
+    "load --append -",
+], ids=["query", "writer", "copy-of-a-pipe"])
+def test_a_full_tmpdir_is_not_blamed_on_the_disk_of_the_database(command):
+    load(recording(100_000).write())
+    Path("small").mkdir()
+    result = run("unshare", "--mount", "sh", "-ec", f"""
+        mount -t tmpfs -o size=64k tmpfs small
+        cat perf.data | TMPDIR="$PWD/small" "$0" {command}""", CGANALYZE, status=1)
+    assert "/small" in result.stderr and "TMPDIR" in result.stderr and " -d" not in result.stderr
+
+
+@pytest.mark.slow
+def test_readers_do_not_wait_for_a_long_append():
+    """The append has written far more than SQLite's cache holds, and cannot end before we do."""
+    load(NODE)
+    before = cganalyze("report", "top").stdout
+    with SlowLoad("--append", samples=600_000) as loading:
+        wait_for(lambda: Path("perf.db-wal").stat().st_size > 2**20)
+        assert cganalyze("report", "top", timeout=60).stdout == before
+        assert run("sqlite3", "perf.db", "SELECT count(*) FROM recordings").stdout == "1\n"
+        assert loading.finish() == 0
+    assert files() == ["perf.db"] and ("slow", 600_000) in summary()
 
 
 @pytest.mark.parametrize("mode", [[], ["--append"]], ids=["replace", "append"])

@@ -116,6 +116,7 @@ SHAPES = [events, ids, maps, maps_within_maps, forks_that_each_map, threads, ker
 
 
 @pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.slow
 def test_many(shape):
     r = Recording()
     shape(r, MANY)

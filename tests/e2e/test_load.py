@@ -1,13 +1,12 @@
 """What `load` and `drop` do to a database."""
 import random
 import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from support.builder import MS, Recording
+from support.databases import assert_nothing_is_left_over, execute, row_counts
 from support.programs import TESTDATA, Database, cganalyze, load
 
 NODE, CHURN, SAMPLE = (TESTDATA / f"{name}.data" for name in ("node", "churn", "cgrec-v1"))
@@ -16,11 +15,6 @@ MULTI = TESTDATA / "multi.data"
 
 def files():
     return {path.name: path.read_bytes() for path in Path().iterdir()}
-
-
-def execute(sql, path="perf.db"):
-    with closing(sqlite3.connect(path)) as db:
-        db.executescript(sql)
 
 
 def facts(db, file):
@@ -36,12 +30,6 @@ def facts(db, file):
         "SELECT name, value FROM trace_fields WHERE recording_id = ?",
     ]
     return [db.rows(query, recording) for query in queries]
-
-
-def row_counts(db):
-    tables = db.column("SELECT name FROM sqlite_schema WHERE type = 'table' AND name != ?",
-                       "sqlite_sequence")
-    return {table: db.value(f"SELECT count(*) FROM {table}") for table in tables}
 
 
 def test_the_previous_database_is_kept():
@@ -111,7 +99,7 @@ def test_a_whole_recording_takes_the_place_of_its_beginning():
     Path("cut.data").write_bytes(SAMPLE.read_bytes()[:200_000])
     assert load("cut.data").column("SELECT complete FROM recordings") == [0]
     load("--append", SAMPLE)
-    assert row_counts(load("--append", "cut.data")) == row_counts(load(SAMPLE, db="alone.db"))
+    assert_nothing_is_left_over(load("--append", "cut.data"), load(SAMPLE, db="alone.db"))
 
 
 def test_drop_leaves_no_row_behind_and_spares_the_others():

@@ -7,49 +7,23 @@ import pytest
 from support.builder import Recording
 from support.programs import CGANALYZE, CGREC, ROOT, cganalyze, cgrec, load, run
 
-COMMANDS = {
-    "load": "analyze/load_command.c",
-    "report": "analyze/report/report.c",
-    "sql": "analyze/report/sql.c",
-    "resolve": "analyze/resolve_command.c",
-    "diff": "analyze/report/diff.c",
-    "export": "analyze/export/command.c",
-    "drop": "analyze/drop_command.c",
-}
-SCRIPTS = {CGREC: ROOT / "record/cgrec.bash", CGANALYZE: ROOT / "analyze/cganalyze.bash"}
+COMMANDS = re.findall(r"^  (\w+) ", cganalyze("--help").stdout.split("Commands:")[1]
+                      .split("\n\n")[0], re.MULTILINE)
+USAGES = [[CGREC], *([CGANALYZE, name] for name in COMMANDS)]
 HOSTILE = ["a b", "$(touch run)", "`touch run`", "it's", "x;touch run", "*"]
-HELP = {"-h", "--help"}
 
 
-def options_in_help(text):
-    heads = re.findall(r"^ {2,6}(-\S.*?)(?:  |$)", text, re.MULTILINE)
-    listed = {option for head in heads for option in re.findall(r"(?:^|, )(--?\w[\w-]*)", head)}
-    return listed | set(re.findall(r"--\w[\w-]*", text.splitlines()[0]))
-
-
-def options_in_source(name):
-    """The long ones, from the table that getopt is given."""
-    source = (ROOT / name).read_text()
-    if "FILTER_OPTIONS" in source:
-        source += (ROOT / "analyze/report/filters.h").read_text()
-    return {f"--{option}" for option in re.findall(r'"([\w-]+)",\s+\w+_argument,', source)}
-
-
-def options_in_page(text):
-    items = " ".join(re.findall(r"^\.It (Fl .*)", text, re.MULTILINE))
-    return {f"-{name}" for name in re.findall(r"Fl (\S+)", items)}
-
-
-def long_ones(options):
-    return {option for option in options if option.startswith("--")}
+def long_options(text):
+    return set(re.findall(r"^  (?:-\w, )?(--[\w-]+)", text, re.MULTILINE))
 
 
 def completions(program, *words):
     """What bash would put on the command line in place of the last word."""
     script = """source "$1"; shift; compopt() { :; }
-        COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); "_${1##*/}" "$1"
+        COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _cgrec "$1"
         for reply in "${COMPREPLY[@]}"; do echo "$reply"; done"""
-    result = run("bash", "-c", script, "bash", SCRIPTS[program], program, *words)
+    result = run("bash", "-c", script, "bash", ROOT / "record/deploy/completion.bash", program,
+                 *words)
     assert not result.stderr
     return set(result.stdout.splitlines())
 
@@ -58,29 +32,16 @@ def as_bash_reads(words):
     return set(run("bash", "-c", "printf '%s\\n' " + " ".join(words)).stdout.splitlines())
 
 
-def test_cgrec_has_the_same_options_everywhere():
-    options = options_in_help(cgrec("--help").stdout)
-    page = (ROOT / "docs/man/cgrec.1").read_text()
-    implied = {f"-{name}" for name in re.findall(r"^\.Fl (\S+)", page.split(".Ss Implied")[1]
-                                                 .split(".Sh")[0], re.MULTILINE)}
+@pytest.mark.parametrize("words", USAGES, ids=lambda words: Path(words[-1]).name)
+def test_the_man_page_and_completion_have_every_option(words):
+    options = long_options(run(*words, "--help").stdout)
+    page = run("sh", "-c", 'cd "$0" && .mk/man.sh "$1"', ROOT, words[0]).stdout.replace("\\-", "-")
+    section = page.split(f".Ss {words[1]}\n")[1].split(".Ss ")[0] if words[1:] else page
 
-    assert options_in_source("record/options.c") == long_ones(options) | implied
-    assert options_in_page(page) == options
-    assert completions(CGREC, "-") == long_ones(options)
-
-
-@pytest.mark.parametrize("command", COMMANDS)
-def test_a_command_has_the_same_options_everywhere(command):
-    options = options_in_help(cganalyze(command, "--help").stdout) | HELP
-    parts = re.split(r"^\.S[hs] (\w+).*", (ROOT / "docs/man/cganalyze.1").read_text(),
-                     flags=re.MULTILINE)
-    sections = dict(zip(parts[1::2], parts[2::2]))
-    page = sections[command] + (sections["FILTERS"] if "FILTERS" in sections[command] else "")
-    shared = HELP if command == "diff" else options_in_page(sections["DESCRIPTION"])
-
-    assert options_in_source(COMMANDS[command]) == long_ones(options)
-    assert options_in_page(page) | shared == options
-    assert completions(CGANALYZE, command, "-") == long_ones(options)
+    assert len(options) > 1
+    assert set(re.findall(r'^\.It Sy "(?:-\w, )?(--[\w-]+)', section, re.MULTILINE)) == (
+        options - {"--help"})
+    assert completions(*words, "-") == options
 
 
 @pytest.mark.parametrize("words", [[CGREC], [CGANALYZE], *([CGANALYZE, name] for name in COMMANDS)],
@@ -96,15 +57,12 @@ def test_both_programs_have_the_same_version():
 
 
 def test_commands_formats_and_reports_are_completed():
-    def listed(text, heading):
-        return set(re.findall(r"^  (\w+)", text.split(heading)[1].split("\n\n")[0], re.MULTILINE))
-
-    assert listed(cganalyze("--help").stdout, "Commands:") == set(COMMANDS)
+    assert {"load", "report", "sql", "resolve", "diff", "export", "drop"} <= set(COMMANDS)
     assert completions(CGANALYZE, "") == {*COMMANDS, "--help", "--version"}
-    assert completions(CGANALYZE, "export", "--format", "") == listed(
-        cganalyze("export", "--help").stdout, "Formats:")
+    assert completions(CGANALYZE, "export", "--format", "") >= {"html", "folded", "pprof"}
+    assert completions(CGREC, "--call-graph", "d") == {"dwarf"}
     assert completions(CGANALYZE, "report", "--format", "=", "t") == {"table", "tsv"}
-    assert completions(CGANALYZE, "report", "call") == {"callers", "callees"}
+    assert completions(CGANALYZE, "report", "calle") == {"callers", "callees"}
     assert completions(CGREC, "-e", "cycles,page") == {"cycles,page-faults"}
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support.programs import CGREC, WORKLOADS, cgrec, load, run
+from support.programs import CGREC, WORKLOADS, cgrec, command_line, load, run
 from support.scenarios import MS, SECOND, assert_near, counted, slept, waited
 
 pytestmark = pytest.mark.privileged
@@ -33,7 +33,7 @@ def wait_until(condition):
 def running(*words):
     """For a command that makes the file `ready` when it is."""
     Path("ready").unlink(missing_ok=True)
-    with subprocess.Popen(list(map(str, words))) as process:
+    with subprocess.Popen(command_line(words)) as process:
         try:
             wait_until(Path("ready").exists)
             yield process
@@ -94,14 +94,14 @@ def test_a_group_takes_one_method():
         "cs": "perf", "page-faults": "perf", "cpu-clock": "bpf", "migrations": "bpf"}
 
 
-def test_ordinary_counters_are_the_fallback(cgroup):
+def test_ordinary_counters_are_the_fallback(cgroup, stolen_ns):
     inner = (cgroup / "inner").create()
     result = run(*WITHOUT_BPF, CGREC, "-a", "--", *inner.command(WORKLOADS / "encoder", 300))
     assert "CAP_BPF" in result.stderr
     db = load("perf.data")
     assert db.column("SELECT DISTINCT method FROM counts") == ["perf"]
     assert db.diagnostics()["counts_coarse"] == 1
-    assert_near("top-level cgroup", counted(db)[cgroup.path], inner.usage_ns(), 0.1)
+    assert_near("top-level cgroup", counted(db)[cgroup.path], inner.usage_ns(), 0.1, stolen_ns())
     assert_near("all CPUs", db.value("SELECT sum(value) FROM counts WHERE event = 'cpu-clock'"),
                 db.value("SELECT cpus * duration_ns FROM recordings"), 0.1)
 
@@ -179,12 +179,24 @@ def test_off_cpu_follows_a_command_and_its_children_only(prefix):
     assert set(dict(rows)) == {shell, child} and dict(rows)[child] > 195 * MS
 
 
-def test_off_cpu_of_a_process_that_never_wakes():
+@pytest.mark.parametrize(("mode", "leaf"), [("auto", "clock_nanosleep"),
+                                            ("fp", "hrtimer_nanosleep")])
+def test_off_cpu_of_a_process_that_never_wakes(mode, leaf):
     with running(ACT, "ready", "ready", "idle", 600000) as sleeper:
-        cgrec("-p", sleeper.pid, "--off-cpu", "--duration", 0.3)
+        cgrec("-p", sleeper.pid, "--off-cpu", "--call-graph", mode, "--duration", 0.3)
     db = load("perf.data")
-    assert db.rows("SELECT pid, comm, period, symbol FROM samples") == [
-        (sleeper.pid, "act", db.value("SELECT duration_ns FROM recordings"), "hrtimer_nanosleep")]
+    assert db.rows("SELECT pid, comm, period, instr(symbol, ?) > 0 FROM samples", leaf) == [
+        (sleeper.pid, "act", db.value("SELECT duration_ns FROM recordings"), True)]
+
+
+def test_a_sleep_is_marked_where_its_frame_pointers_were_cut():
+    cgrec("--off-cpu", "--call-graph", "fp", "--", ACT, "deep-nap", 20)
+    frames = load("perf.data").column("""
+        SELECT symbol FROM stack_frames WHERE stack_id = (
+            SELECT stack_id FROM samples JOIN stack_frames AS f USING (stack_id)
+            WHERE event = 'offcpu-time' AND f.symbol = 'descend')
+        ORDER BY depth""")
+    assert 124 <= frames.count("descend") <= 126 and frames[-1] == "[truncated]"
 
 
 def test_the_threshold_decides_what_is_summed():
@@ -205,7 +217,8 @@ def test_long_waits_are_shared_by_the_time_that_each_held_the_cpu(cgroup):
         for member, nice in ((victim, 19), (big, 0), (small, 5)):
             stack.enter_context(running("nice", "-n", nice, ACT, "pin", 1, "enter", member.dir,
                                         "ready", "ready", "spin", 600000))
-        cgrec("-G", cgroup.path, "--waits", "--duration", 1.5)
+        # Each interval splits the wait, which on a busy machine would outlast the CPU's history.
+        cgrec("-G", cgroup.path, "--waits", "--interval", 50, "--duration", 1.5)
     db = load("perf.data")
     waits, counts = waited(db, victim.path), counted(db)
     for hog in (big, small):
@@ -222,7 +235,7 @@ def test_a_low_descriptor_limit_is_named_wherever_it_strikes():
     assert load("perf.data").value("SELECT count(*) FROM counts")
 
 
-def test_rotated_files_add_up(cgroup):
+def test_rotated_files_add_up(cgroup, stolen_ns):
     busy, asleep = (cgroup / "busy").create(), (cgroup / "asleep").create()
     with running(ACT, "enter", asleep.dir, "ready", "ready", "idle", 600000):
         cgrec("-a", "--off-cpu", "--waits", "--rotate", 1, "--", ACT, "enter", busy.dir, "spin",
@@ -230,7 +243,7 @@ def test_rotated_files_add_up(cgroup):
     db = load(*sorted(Path().glob("perf*.data*")))
     files, duration = db.rows("SELECT count(*), sum(duration_ns) FROM recordings")[0]
     assert files >= 3 and slept(db)[asleep.path] == duration
-    assert_near("busy", counted(db)[busy.path], busy.usage_ns(), 0.05, extra=10 * MS)
+    assert_near("busy", counted(db)[busy.path], busy.usage_ns(), 0.05, 10 * MS + stolen_ns())
     waits = db.value("SELECT sum(wait_ns) FROM waits WHERE cgroup = ?", busy.path)
     assert 0.95 * 2.5 * SECOND < counted(db)[busy.path] + waits < duration
 

@@ -79,6 +79,7 @@ def test_odd_names_survive_each_format():
             paths | {""})
 
 
+@pytest.mark.slow
 def test_hostile_names_stay_text():
     r = Recording()
     r.cgroup(5, b"/" + HOSTILE)

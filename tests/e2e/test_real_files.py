@@ -68,10 +68,15 @@ def test_each_sample_agrees_with_perf_script(name):
         expected.append((nanoseconds(time), event, int(cpu), int(pid), int(tid),
                          None if comm == f":{tid}" else comm, int(period), ip))
 
-    assert expected == load(path).rows("""
+    found = load(path).rows("""
         SELECT start_clock_ns + time_ns, event, cpu, coalesce(pid, -1), coalesce(tid, -1), comm,
                period, printf('%x', ip)
         FROM samples, recordings ORDER BY sample_id""")
+
+    # perf 6.12 forgets a thread's name at its exit record, although the thread still runs a moment.
+    assert sum(row[5] is not None for row in expected) > len(expected) / 2
+    assert expected == [(*ours[:5], theirs[5] and ours[5], *ours[6:])
+                        for ours, theirs in zip(found, expected, strict=True)]
 
 
 def task_state(bits):

@@ -11,7 +11,8 @@ import pytest
 from support.programs import CGANALYZE, CGREC, WORKLOADS, Database, cganalyze, cgrec, load, run
 from support.recording import (ACT, WITH_TRACEFS, alone_on, background, perf,
                                perf_samples_by_cgroup, recording, samples_by_cgroup, share_in,
-                               wait_for, watch_steal, while_it_runs)
+                               wait_for, while_it_runs)
+from support.steal import watch_steal
 
 pytestmark = pytest.mark.privileged
 PLAIN = ["--no-counters", "--no-keep-files"]
@@ -63,7 +64,7 @@ def side_band():
     return perf("script", "--show-task-events", "--show-mmap-events", "-F", "comm", "-G")
 
 
-def test_running_processes_are_recorded_until_they_end(cgroup):
+def test_running_processes_are_recorded_until_they_end(cgroup, stolen_ns):
     with background(ACT, "enter", cgroup.dir, "ready", "up", "spin", 60000) as target:
         wait_for(Path("up").exists)
         with recording(*PLAIN, "-p", f"{target.pid}, {target.pid},") as recorder:
@@ -75,7 +76,7 @@ def test_running_processes_are_recorded_until_they_end(cgroup):
 
     assert db.rows("SELECT DISTINCT pid, comm FROM samples") == [(target.pid, "act")]
     assert share_in(db, "spin", cgroup.path) > 0.9
-    assert db.value("SELECT sum(period) FROM samples") < 1.5 * cgroup.usage_ns()
+    assert db.value("SELECT sum(period) FROM samples") < 1.5 * cgroup.usage_ns() + stolen_ns()
 
 
 def test_threads_that_were_there_keep_their_names(cgroup):
@@ -95,7 +96,7 @@ def test_threads_that_were_there_keep_their_names(cgroup):
     assert rows == [("a) R 1 (b", False)]
 
 
-def test_cgroups_take_in_descendants_once_and_tell_of_no_stranger(cgroup):
+def test_cgroups_take_in_descendants_once_and_tell_of_no_stranger(cgroup, stolen_ns):
     chosen, sibling = (cgroup / "a").create(), (cgroup / "ab").create()
     inner = (chosen / "inner").create()
     with background(ACT, "enter", sibling.dir, "spin", 60000) as stranger:
@@ -105,7 +106,7 @@ def test_cgroups_take_in_descendants_once_and_tell_of_no_stranger(cgroup):
     db = load("perf.data")
 
     assert list(samples_by_cgroup(db)) == [inner.path]
-    assert db.value("SELECT sum(period) FROM samples") < 1.5 * inner.usage_ns()
+    assert db.value("SELECT sum(period) FROM samples") < 1.5 * inner.usage_ns() + stolen_ns()
     assert db.value("SELECT avg(comm = 'act') FROM samples WHERE pid > 0") == 1
     assert share_in(db, "spin", inner.path) > 0.7
     assert db.value("SELECT count(*) FROM cgroups WHERE recorded_path = ?", sibling.path) == 1
@@ -124,7 +125,7 @@ def test_cpus_narrow_the_samples():
     result = cgrec(*PLAIN, "-C", f"{cpu},8000", "--", ACT, "pin", cpu, "spin", 100)
 
     assert load("perf.data").column("SELECT DISTINCT cpu FROM samples") == [cpu]
-    assert "leaving out 1 of the CPUs" in result.stderr
+    assert "1 of the CPUs of -C are offline" in result.stderr
 
 
 def test_the_kernel_and_its_bpf_programs_are_described():

@@ -8,7 +8,6 @@ import pytest
 from support.programs import CGREC, ROOT, run
 from support.recording import ACT, WITH_TRACEFS
 
-pytestmark = pytest.mark.privileged
 SAMPLE, CGROUP, FINISHED_ROUND, EVENT_UPDATE, COMPRESSED = 9, 19, 68, 78, 81
 SPECIFICATION = (ROOT / "docs/format.md").read_text()
 PAIRS, ROWS = (
@@ -26,6 +25,12 @@ def records_of(data):
         offset += length
 
 
+def width_of(fields):
+    """Of a row, from the list of its words."""
+    return sum(int(figures[1]) if (figures := re.search(r"(\d+) figures", field)) else
+               1 + ("(two words)" in field) for field in fields.split(","))
+
+
 def read_note(record):
     """Its name, time and content; None for an EVENT_UPDATE of another kind."""
     if struct.unpack_from("Q", record, 8) != (0x6365726763,):
@@ -40,15 +45,28 @@ def read_note(record):
         return name, time, dict(zip(words[::2], words[1::2], strict=True))
     name, fields = ROWS[number]
     start, width = struct.unpack_from("QQ", body)
-    assert width == len(fields.split(","))
+    if name == "SLEEPS":  # Its rows have call chains between them.
+        return name, time, (start, body[16:])
+    assert width == width_of(fields), name
     return name, time, (start, list(struct.iter_unpack(f"{width}Q", body[16:])))
 
 
+def test_every_type_of_note_is_specified():
+    header = (ROOT / "record/lib/perfdata/note.h").read_text().split("enum note_type")[1]
+    specified = {name: number for number, (name, _) in {**PAIRS, **ROWS}.items()}
+    specified.update((name, int(number)) for name, number in
+                     re.findall(r"A `(\w+)` note \(type (\d+)\)", SPECIFICATION))
+
+    assert specified == {name: int(number)
+                         for name, number in re.findall(r"NOTE_(\w+) = (\d+)", header)}
+
+
+@pytest.mark.privileged
 @pytest.mark.parametrize("form", ["", "-z"])
 def test_a_file_is_as_specified(cgroup, form):
     job = cgroup / "job"
     run(*WITH_TRACEFS, CGREC, "-a", *form.split(), "-e", "cpu-clock,cgroup:cgroup_mkdir",
-        "--off-cpu", "--waits", "--interval", 100, "--", "sh", "-c",
+        "--why", "--interval", 100, "--", "sh", "-c",
         'mkdir "$1"; "$0" enter "$1" spin 200 nap 100; rmdir "$1"', ACT, job.dir)
     data = Path("perf.data").read_bytes()
     records = list(records_of(data))

@@ -9,10 +9,11 @@ import pytest
 
 from support.programs import CGREC, ROOT, load, run
 from support.recording import ACT, WITH_TRACEFS, background, perf, share_in, wait_for, while_it_runs
+from support.units import unit_arguments, unit_setting
 
 pytestmark = pytest.mark.privileged
 NOBODY, STRANGER = 65534, 65533
-UNIT = (ROOT / "record/cgrec.service").read_text()
+CAPABILITIES = unit_setting("cgrec", "CapabilityBoundingSet")
 
 
 def kernel_setting(name):
@@ -40,8 +41,10 @@ def public_folder(scratch_directory, monkeypatch):
 
 
 def record(capabilities, *options, prefix=(), status=0):
-    return run(*prefix, *as_user(NOBODY, capabilities), "./cgrec", "-e", "cpu-clock", *options,
-               status=status).stderr
+    """As in command_line(), the stacks of the whole host are not copied."""
+    graph = ["--call-graph", "fp"] if {"-a", "/"} & set(options) else []
+    return run(*prefix, *as_user(NOBODY, capabilities), "./cgrec", "-e", "cpu-clock", *graph,
+               *options, status=status).stderr
 
 
 @pytest.fixture
@@ -63,6 +66,15 @@ def test_ones_own_command_needs_nothing_not_even_locked_memory():
     assert "leaving out the kernel" in messages and "going on without counts" in messages
     assert db.column("SELECT DISTINCT event FROM samples") == ["cpu-clock:u"]
     assert db.value("SELECT avg(symbol IS 'spin') FROM samples") > 0.5
+
+
+@pytest.mark.parametrize("limit_kib, options", [(64, "-a"), (1100, "-a --off-cpu")])
+def test_a_low_lock_limit_is_enough(limit_kib, options):
+    messages = record("perfmon bpf", *options.split(), "./act", "spin", 200,
+                      prefix=["prlimit", f"--memlock={limit_kib << 10}"])
+
+    assert "raise -m" not in messages
+    assert load("perf.data").value("SELECT count(*) FROM samples WHERE comm = 'act'") > 0
 
 
 @pytest.mark.parametrize("others, needed, options", [
@@ -136,15 +148,11 @@ def test_the_priority_takes_sys_nice(granted, niceness):
     assert int(Path("seen").read_text()) == niceness
 
 
-def unit_setting(name):
-    return re.search(rf"^{name}=(.*)", UNIT, re.M)[1].split()
-
-
 def test_the_units_command_works_with_the_units_capabilities(cgroup, stranger):
-    names = [name.removeprefix("CAP_").lower() for name in unit_setting("CapabilityBoundingSet")]
+    """CAP_SYS_ADMIN is there only for a higher perf_event_paranoid."""
+    names = [name.removeprefix("CAP_").lower() for name in CAPABILITIES if name != "CAP_SYS_ADMIN"]
     run("setpriv", "--no-new-privs", "--bounding-set=-all,+" + ",+".join(names), CGREC,
-        *unit_setting("ExecStart")[1:], "-o", "perf.data", "--off-cpu", "--waits",
-        *while_it_runs(cgroup))
+        *unit_arguments("cgrec", "."), "-F", 999, *while_it_runs(cgroup))
     stranger.kill()
     os.unlink("act")
     db = load(*Path().glob("perf.data.*"))
@@ -157,4 +165,4 @@ def test_the_units_command_works_with_the_units_capabilities(cgroup, stranger):
 def test_the_table_has_every_capability_of_the_unit():
     table = (ROOT / "docs/privileges.md").read_text().split("## cgrec's capabilities")[1]
 
-    assert set(unit_setting("CapabilityBoundingSet")) <= set(re.findall(r"CAP_\w+", table))
+    assert set(CAPABILITIES) <= set(re.findall(r"CAP_\w+", table))

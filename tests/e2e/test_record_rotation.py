@@ -7,7 +7,8 @@ import pytest
 
 from support.always_on import footprint, record_churn, series
 from support.programs import CGREC, WORKLOADS, cgrec, load, run
-from support.recording import ACT, background, perf_samples_by_cgroup, samples_by_cgroup, wait_for
+from support.recording import (ACT, background, perf, perf_samples_by_cgroup, samples_by_cgroup,
+                               wait_for)
 
 pytestmark = pytest.mark.privileged
 PLAIN = ["--no-counters", "--no-keep-files"]
@@ -19,7 +20,7 @@ def load_each():
 
 
 @pytest.mark.parametrize("target", ["-a", "-G", ""])
-def test_each_file_stands_alone_and_all_add_up(cgroup, target):
+def test_each_file_stands_alone_and_all_add_up(cgroup, target, stolen_ns):
     words = {"-a": ["-a"], "-G": ["-G", cgroup.path], "": []}[target]
     result = cgrec(*words, "--rotate", 0.2, "--", WORKLOADS / "short_lives", cgroup.dir, 24, 50)
     billed = sum(int(line.split()[1]) for line in result.stdout.splitlines())
@@ -28,7 +29,10 @@ def test_each_file_stands_alone_and_all_add_up(cgroup, target):
 
     assert len(files) >= 3 and f" {len(files)} files" in result.stderr
     for db, file in zip(files, series()):
-        assert samples_by_cgroup(db) == perf_samples_by_cgroup(file)
+        if samples := samples_by_cgroup(db):
+            assert samples == perf_samples_by_cgroup(file)
+        else:  # No job ran in its time, and perf report complains of such a file.
+            assert perf("script", file=file) == ""
         assert not db.rows("SELECT * FROM counts WHERE cgroup IS NULL")
         assert not db.rows("SELECT * FROM samples WHERE cgroup IS NULL")
         assert not db.rows("""SELECT * FROM samples WHERE cgroup GLOB ? AND pid > 0 AND tid > 0
@@ -38,7 +42,7 @@ def test_each_file_stands_alone_and_all_add_up(cgroup, target):
     assert [end for _, end in spans[:-1]] == [start for start, _ in spans[1:]]
     counted = sum(db.value("""SELECT total(value) FROM counts
                               WHERE event = 'cpu-clock' AND cgroup GLOB ?""", jobs) for db in files)
-    assert counted == pytest.approx(billed, rel=0.1)
+    assert 0.9 * billed <= counted <= 1.1 * billed + stolen_ns()
 
 
 def test_no_sample_is_lost_or_doubled_at_a_seam():
@@ -101,7 +105,7 @@ def test_memory_and_descriptors_stay_flat_under_churn(cgroup, monkeypatch):
         wait_for(series)
         first, *_, last = [after_churn() for _ in range(4)]
 
-    assert last.descriptors <= first.descriptors
+    assert last.descriptors <= first.descriptors + 1  # a file that is being synced
     assert last.collectors_descriptors <= first.collectors_descriptors
     assert last.resident_kib < first.resident_kib + 5000
 

@@ -1,12 +1,11 @@
 """cgrec's command line, and what it does to the files that are there."""
 import os
-import re
 import stat
 from pathlib import Path
 
 import pytest
 
-from support.programs import CGREC, ROOT, cgrec, load, run
+from support.programs import CGREC, cgrec, load, run
 from support.recording import background, perf
 
 QUICK = ["--no-counters", "--no-keep-files", "-e", "cpu-clock"]
@@ -25,8 +24,8 @@ def assert_refused(words, status, message):
     ("-e cyclez", "event 'cyclez': unknown event"),
     ("-e cyclez:u", "event 'cyclez:u': unknown event"),
     ("-e cycles:zz", "modifier"),
-    ("-e {cycles,cs", "no group"),
-    ("-e ,", "names no event"),
+    ("-e {cycles,cs", "not a valid group"),
+    ("-e ,", "needs at least one event"),
     ("-F 0", "-F needs a whole number"),
     ("-F 99 -c 10", "choose one"),
     ("-a -p 1", "choose one"),
@@ -35,9 +34,11 @@ def assert_refused(words, status, message):
     ("-m 2G", "up to 1G"),
     ("-z23", "from 1 to 22"),
     ("--call-graph lbr", "fp, dwarf[,BYTES] or none"),
-    ("--duration 5m", "plain number of seconds"),
-    ("--duration nan", "plain number of seconds"),
-    ("--interval -1", "plain number of milliseconds"),
+    ("--duration 5x", "a duration such as 500ms"),
+    ("--rotate 5ms", "at least 100ms"),
+    ("--keep-files-max 1Q", "a size such as 512M"),
+    ("--duration nan", "a duration such as"),
+    ("--interval -1", "a duration such as"),
     ("--keep 3", "needs --rotate"),
     ("--rotate 1 -o -", "needs -o to name a file"),
     ("--off-cpu-thresh 5", "needs --off-cpu"),
@@ -61,14 +62,6 @@ def test_wrong_usage(options, message):
 ])
 def test_a_failed_start_harms_nothing(options, message):
     assert_refused([*QUICK, *options.split()], 1, message)
-
-
-def test_the_help_has_every_option():
-    source = (ROOT / "record/options.c").read_text()
-    options = set(re.findall(r'{ "([a-z-]+)", \w+_argument, NULL, (?!OPTION_IMPLIED)', source))
-
-    assert options == set(re.findall(r"--([a-z][a-z-]+)", cgrec("--help").stdout)) - {"test"}
-    assert re.fullmatch(r"cgrec \d+\.\d+\.\d+\n", cgrec("--version").stdout)
 
 
 @pytest.mark.privileged

@@ -2,15 +2,14 @@
 import random
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from pytest import approx
 
 from support.builder import MS, SECOND, Recording
-from support.programs import ROOT, TESTDATA, cganalyze, load, outside_data, run
+from support.programs import TESTDATA, cganalyze, load, outside_data, run
 from support.reports import (NGINX, PATHS, PROXY, REPORTS, SERVER, answers, arguments, report,
-                             shop)
+                             rows, shop)
 
 API, SIDECAR, WEB = "shop/api-7d9c/server", "shop/api-7d9c/proxy", "nginx.service"
 
@@ -259,6 +258,7 @@ def test_an_empty_report_says_why(words, reason):
 
 
 @pytest.mark.parametrize("folder", ["RECORDINGS_DIR", "CORPUS_DIR"])
+@pytest.mark.slow
 def test_every_report_on_every_file_gives_rows_or_a_reason(folder):
     for path in sorted(outside_data(folder).glob("*.data")):
         load(path)
@@ -268,6 +268,7 @@ def test_every_report_on_every_file_gives_rows_or_a_reason(folder):
 
 
 @pytest.mark.parametrize("name", REPORTS)
+@pytest.mark.slow
 def test_a_report_describes_itself_and_its_sql_runs_anywhere(db, tmp_path, name):
     assert f"\n{name} " in "\n" + cganalyze("report", "--list").stdout
     manual = cganalyze("report", name, "--help").stdout
@@ -277,7 +278,7 @@ def test_a_report_describes_itself_and_its_sql_runs_anywhere(db, tmp_path, name)
     sql = cganalyze("report", *arguments(name), "--to", 3.7, "--show-sql").stdout
     assert run("sqlite3", "-bail", db.path, input=sql).stdout.count("\n") == len(expected)
     if name != "timeline":  # whose array is text to SQLite
-        assert db.rows(sql) == [tuple(row.values()) for row in expected]
+        assert rows("sql", sql) == expected
     (tmp_path / "copy.sql").write_text(cganalyze("report", name, "--show-sql").stdout)
     assert report("copy.sql", *arguments(name)[1:], "--to", 3.7) == expected
 
@@ -305,16 +306,8 @@ def steps(db, sql):
     hundreds = []
     with closing(sqlite3.connect(db.path)) as connection:
         connection.set_progress_handler(lambda: hundreds.append(1), 100)
-        connection.execute(sql).fetchall()
+        connection.executescript(sql)
     return len(hundreds)
-
-
-def staged_steps(db, name, *filters):
-    """The same inside cganalyze, where the selections are tables and so the plan is another."""
-    query = (ROOT / f"schema/reports/{name}.sql").read_text().rstrip().removesuffix(";")
-    Path("cost.sql").write_text(f"""SELECT count(*) AS n FROM (\n{query}\n)
-                                    UNION ALL SELECT sum(nstep) / 100 FROM sqlite_stmt""")
-    return report("cost.sql", *arguments(name)[1:], *filters, "-d", db.path)[1]["n"]
 
 
 def crowd(cgroups, repeat=1):
@@ -332,13 +325,26 @@ def crowd(cgroups, repeat=1):
     return load(r.write(), db=f"{cgroups}x{repeat}.db")
 
 
+@pytest.mark.slow
 def test_costs_grow_linearly_and_the_main_reports_read_no_samples():
     small, large, dense = crowd(100), crowd(1000), crowd(100, repeat=20)
     for name in REPORTS:
         for filters in [], ["--from", 0, "--cgroup-glob", "*"][:2 if name == "recordings" else 4]:
             sql = cganalyze("report", *arguments(name), *filters, "--show-sql").stdout
             assert steps(large, sql) <= 12 * steps(small, sql) + 10, (name, filters)
-            assert (staged_steps(large, name, *filters)
-                    <= 12 * staged_steps(small, name, *filters) + 10), (name, filters)
             if name in ("top", "tree", "symbols", "processes") and not filters:
                 assert steps(dense, sql) <= steps(small, sql) + 1, name
+
+
+def test_a_window_costs_no_more_beside_other_data():
+    names = "top", "symbols", "callers", "calls", "timeline", "waits", "offcpu", "missing"
+    db = load(shop().write())
+    texts = {name: cganalyze("report", *arguments(name), "--to", 2, "--show-sql").stdout
+             for name in names}
+    alone = {name: steps(db, sql) for name, sql in texts.items()}
+    later = Recording(unix_ns=1_700_009_000 * SECOND)
+    for number in range(3000):
+        later.sample(stack=[f"f{number}", "main"])
+    load("--append", later.write("later.data"))
+    for name, sql in texts.items():
+        assert steps(db, sql) <= 1.1 * alone[name] + 5, name

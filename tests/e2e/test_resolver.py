@@ -129,7 +129,7 @@ def test_resolve_answers_from_the_database():
     assert resolve(4301, "#4318") == [
         {"id": cgroup_id, "path": "/system.slice/cron-backup.service", "source": "event",
          "recording_id": 1} for cgroup_id in (4301, 4318)]
-    assert "no cgroup id" in cganalyze("resolve", "web", status=2).stderr
+    assert "not a cgroup id" in cganalyze("resolve", "web", status=2).stderr
 
 
 @pytest.mark.privileged

@@ -64,6 +64,7 @@ def random_values(rng, event):
 
 
 @pytest.mark.parametrize("seed", range(60))
+@pytest.mark.slow
 def test_random_layouts(seed):
     rng = random.Random(seed)
     p = PerfData(big_endian=rng.random() < 0.5, attr_size=rng.choice([104, 128, 136, 200]))

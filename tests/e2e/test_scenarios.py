@@ -10,7 +10,10 @@ import pytest
 
 from support.cgroups import Cgroup, perf_event_mount
 from support.programs import BUILD, ROOT, WORKLOADS, Database, run
+from support.recording import perf_samples_by_cgroup, share_in
 from support.scenarios import MS, SECOND, Outcome, assert_near, counted, slept, waited
+
+pytestmark = pytest.mark.privileged
 
 
 def cpu_mount():
@@ -22,8 +25,6 @@ def cpu_mount():
 @pytest.fixture(scope="module")
 def scenario(tmp_path_factory):
     """Runs a scenario on this machine, once however many tests ask for it."""
-    if os.geteuid() != 0:
-        pytest.skip("needs root")
     outcomes, parents = {}, []
 
     def outcome_of(name):
@@ -35,7 +36,9 @@ def scenario(tmp_path_factory):
             home.mkdir(exist_ok=True)
             outcome = Outcome(folder, parent, home)
             run("sh", "-eu", ROOT / f"tests/scenarios/{name}.sh", cwd=folder,
-                env={**outcome.env, "PATH": f"{BUILD}:{WORKLOADS}:{os.environ['PATH']}",
+                env={**outcome.env, "REAL_CGREC": str(BUILD / "cgrec"),
+                     "PATH": f"{ROOT}/tests/scenarios/host:{BUILD}:{WORKLOADS}:"
+                             f"{os.environ['PATH']}",
                      "PARENT": parent, "CGROUPS": perf_event_mount(), "CPU_CGROUPS": cpu_mount()})
             outcomes[name] = outcome
         return outcomes[name]
@@ -73,6 +76,14 @@ class TestMainJob:
         for count, path in rows:
             theirs[path] = theirs.get(path, 0) + int(count)
         assert theirs == dict(ours)
+
+    @pytest.mark.parametrize("mode", ["auto", "dwarf"])
+    def test_a_process_keeps_its_cgroup_while_it_exits(self, scenario, mode):
+        exits = scenario("exits")
+        db, path = exits.load(mode), exits.path("brief")
+        assert share_in(db, "do_exit", "*") > 0
+        assert db.column("SELECT DISTINCT cgroup FROM samples") == [path]
+        assert list(perf_samples_by_cgroup(exits.folder / f"{mode}.data")) == [path]
 
 
 class TestCounts:
@@ -126,8 +137,11 @@ class TestCounts:
                              ("page-faults", ["a", "a/below", "b"])):
             ours, theirs = counted(by_bpf, event), counted(mixed, event)
             assert set(ours) == set(theirs) == set(map(both.path, ("a", "a/below", "b")))
+            # Around a switch that the kernel kept from BPF, a stranger's faults are shared by time.
+            is_blurred = event == "page-faults" and "switches_missed" in by_bpf.diagnostics()
             for path in map(both.path, names):
-                assert_near(f"{event} in {path}", ours[path], theirs[path], both.tolerance)
+                assert_near(f"{event} in {path}", ours[path], theirs[path], both.tolerance,
+                            extra=200 * is_blurred)
 
 
 class TestOffCpu:
@@ -167,14 +181,14 @@ class TestOffCpu:
         assert slept(db)[sleeps.path("early")] == duration
         assert SECOND < slept(db, "main")[sleeps.path("late")] < duration
 
-    def test_a_deep_stack_is_marked_where_cut(self, scenario):
+    def test_a_deep_stack_is_whole(self, scenario):
         sleeps = scenario("sleeps")
         frames = sleeps.load().column("""
             SELECT symbol FROM stack_frames WHERE stack_id = (
                 SELECT stack_id FROM samples JOIN stack_frames AS f USING (stack_id)
                 WHERE event = 'offcpu-time' AND cgroup = ? AND f.symbol = 'descend')
             ORDER BY depth""", sleeps.path("deep"))
-        assert 124 <= frames.count("descend") <= 126 and frames[-1] == "[truncated]"
+        assert frames.count("descend") == 201 and frames[-1] == "_start"
 
 
 class TestWaits:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from support.builder import SECOND
 from support.programs import CGANALYZE, ROOT, TESTDATA, cganalyze, load
 from support.reports import rows, shop
 from support.terminal import Terminal
@@ -84,6 +85,7 @@ def test_the_prompt(db, home):
         terminal.type("select cgroup_\t")
         terminal.until("cgroup_key  cgroup_label")
         terminal.until("sql> select cgroup_")
+        terminal.until_asleep()
         enter("\x03")
         terminal.type("with recursive n(i) as (values (1) union all select i + 1 from n) "
                       "select i from n where i <= 1001;\n")
@@ -101,11 +103,46 @@ def test_the_prompt(db, home):
         terminal.rest()
 
 
+def test_percentile_and_regexp(db):
+    numbers = "(select value as x from json_each('[40, 10, null, 20, 30]'))"
+    assert rows("sql", f"select percentile(x, 0) a, percentile(x, 50) b, percentile(x, 90) c, "
+                       f"percentile(x, 100) d, percentile(null, 5) e from {numbers}") == [
+        {"a": 10, "b": 25, "c": pytest.approx(37), "d": 40, "e": None}]
+    assert rows("sql", "select count(*) n from samples where symbol regexp '^(json|for)'") == [
+        {"n": 55}]
+    for query, message in (("percentile(1, 101)", "0 to 100"), ("percentile('a', 1)", "a number"),
+                           ("'a' regexp '('", "cannot read the expression '('")):
+        assert message in cganalyze("sql", f"select {query}", status=1).stderr
+
+
+def recipe_rows(database):
+    return {title: [list(row.values()) for row in rows("sql", sql, "-d", database, "--param",
+                                                       "function=json_encode")]
+            for title, sql in RECIPES.items()}
+
+
 def test_the_cookbook(db):
     load("--append", TESTDATA / "multi.data")
     assert len(RECIPES) >= 12
-    first = {title: list(rows("sql", sql, "--param", "function=json_encode")[0].values())
-             for title, sql in RECIPES.items()}
+    first = {title: found[0] for title, found in recipe_rows("perf.db").items()}
     assert first["Which containers were throttled?"][:3] == ["shop/api-7d9c/server", 0.2, 25.0]
     assert first["Who is the noisy neighbour?"] == ["nginx.service", 90.0, 1]
     assert first["Which cgroups spend time under a function?"] == ["shop/api-7d9c/server", 45]
+
+
+def test_the_cookbook_on_a_series(db):
+    """Three files give the rows of one, with larger sums, unless a row is a moment in time."""
+    start = 1_700_000_000 * SECOND
+    load(*(shop(unix_ns=start + 4 * n * SECOND).write(f"{n}.data") for n in range(3)), db="3.db")
+    one, three = recipe_rows("perf.db"), recipe_rows("3.db")
+    by_moment = {"Who led in each second, by the wall clock?", "What were the longest sleeps?"}
+    for title in RECIPES:
+        assert len(three[title]) == len(one[title]) * (3 if title in by_moment else 1), title
+        if title not in by_moment:
+            for old, new in zip(one[title], three[title]):
+                for a, b in zip(old, new):
+                    assert b == a or b == pytest.approx(3 * a) or "interval" in title, title
+    assert three["Who is the noisy neighbour?"] == [["nginx.service", 270.0, 1]]
+    assert three["What are the hottest whole stacks?"][0] == [
+        "shop/api-7d9c/server", 90, "json_encode < handle < main"]
+    assert three["Which cgroups used the most CPU?"][0] == ["shop/api-7d9c/server", 0.156]

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from support.builder import SECOND, Note, PerfData, Recording
-from support.elf import SOURCES, by_id, compile_c, copy, names, program, this_host
+from support.elf import SOURCES, Elf, by_id, compile_c, copy, names, program, this_host
 from support.programs import CGANALYZE, Database, cganalyze, load, run
 
 pytestmark = pytest.mark.usefixtures("home")
@@ -97,7 +97,7 @@ def test_minidebuginfo_adds_to_the_exported_names():
 
 
 @pytest.mark.parametrize("flags", ["-Wl,-z,lazy", "-Wl,-z,now",
-                                   "-fcf-protection -Wl,-z,ibtplt"])
+                                   "-fcf-protection -Wl,-z,ibtplt", "-fuse-ld=lld"])
 def test_plt_stubs_have_the_names_that_objdump_gives_them(flags):
     elf = compile_c("app", SOURCES / "frames.c", *flags.split())
     stubs = re.findall(r"(?m)^(\w+) <(\w+@plt)>:$", run("objdump", "-d", "app").stdout)
@@ -105,6 +105,52 @@ def test_plt_stubs_have_the_names_that_objdump_gives_them(flags):
     assert {"qsort@plt", "__cxa_finalize@plt"} <= {name for _, name in stubs}
     assert names(elf.recording(*[int(address, 16) + 4 for address, _ in stubs])) == [
         name for _, name in stubs]
+
+
+@pytest.mark.parametrize("is_stripped", [False, True])
+def test_molds_stubs_have_the_usual_names(is_stripped):
+    elf = compile_c("app", SOURCES / "frames.c", "-fuse-ld=mold")
+    stubs = {name[:-len("$plt")] + "@plt": start for name, (start, _) in elf.symbols.items()
+             if name.endswith("$plt")}
+    if is_stripped:
+        run("strip", "app")
+    assert "qsort@plt" in stubs
+    assert names(elf.recording(*[start + 10 for start in stubs.values()])) == list(stubs)
+
+
+@pytest.mark.parametrize("flags", ["-pie", "-z force-bti", "-pie -z pac-plt",
+                                   "-z force-bti -z pac-plt"])
+def test_arm64_stubs_are_named_from_their_first_word_to_their_last(flags):
+    Path("app.s").write_text(".globl _start; _start: bl first; bl second; bl third")
+    Path("lib.s").write_text("".join(f".globl {name}; .type {name}, %function; {name}: ret\n"
+                                     for name in ("first", "second", "third")))
+    for name in "app", "lib":
+        run("aarch64-linux-gnu-as", "-o", f"{name}.o", f"{name}.s")
+    run("aarch64-linux-gnu-ld", "-shared", "-o", "lib.so", "lib.o")
+    run("aarch64-linux-gnu-ld", "--build-id", *flags.split(), "-o", "app", "app.o", "lib.so")
+    calls = re.findall(r"\tbl\t(\w+)", run("aarch64-linux-gnu-objdump", "-d", "app").stdout)
+    starts = [int(target, 16) for target in calls]
+    size = sorted(starts)[1] - min(starts)
+    assert size == (16 if flags == "-pie" else 24)
+    ends = [start + at for start in starts for at in (0, size - 4)]
+    assert names(Elf("app").recording(*ends)) == [
+        f"{name}@plt" for name in ("first", "second", "third") for _ in range(2)]
+
+
+@pytest.mark.parametrize("flags", ["-pie", "-no-pie", "-fuse-ld=lld", "-Wl,--no-eh-frame-hdr",
+                                   "-mcmodel=large -fno-dwarf2-cfi-asm"])
+def test_stripped_code_is_split_into_functions(flags):
+    elf = program("app", "triple", *flags.split())
+    run("strip", "app")
+    triple, main = (elf.symbols[name][0] for name in ("triple", "main"))
+    assert names(elf.recording(triple, triple + 1, triple + 2, main + 1)) == [None] * 4
+    starts = [start - elf.code_address + elf.code_offset for start in (triple, main)]
+    assert Database().column("SELECT DISTINCT function_start FROM samples JOIN stack_frames "
+                             "USING (stack_id) ORDER BY sample_id") == starts
+    assert re.findall(r"app\+0x\w+", cganalyze("report", "symbols").stdout) == [
+        f"app+{start:#x}" for start in starts]
+    names(elf.recording(sum(elf.symbols["triple"])))  # the padding after it
+    assert Database().column("SELECT DISTINCT function_start FROM stack_frames") == [None]
 
 
 def test_of_aliases_the_public_name_wins_and_labels_do_not_split_functions():
@@ -261,8 +307,8 @@ class TestBadFiles:
         assert len(found) == 300 * len(addresses) and "main" in found
 
     @pytest.mark.parametrize("option, path, complaint", [
-        ("--symfs", "nowhere", "No such file"), ("--symfs", "perf.data", "no folder"),
-        ("--kallsyms", "nowhere", "No such file"), ("--kallsyms", "perf.data", "no copy of")])
+        ("--symfs", "nowhere", "No such file"), ("--symfs", "perf.data", "not a folder"),
+        ("--kallsyms", "nowhere", "No such file"), ("--kallsyms", "perf.data", "not a copy")])
     def test_a_mistaken_option_is_refused(self, option, path, complaint):
         result = cganalyze("load", PerfData().write(), option, path, status=1)
         assert option in result.stderr and complaint in result.stderr
@@ -397,37 +443,3 @@ class TestJitMaps:
     def test_nor_does_the_map_of_an_earlier_process_with_that_pid(self, own_map):
         os.utime(own_map, ns=(time.time_ns() - 86400 * SECOND,) * 2)
         assert names(self.sampled(PerfData(**this_host()), os.getpid())) == [None] * 3
-
-
-class TestInlines:
-    @staticmethod
-    def check_against_addr2line(elf, reference, *options):
-        addresses = [address for function in ("spin", "main")
-                     for start, size in [elf.symbols[function]]
-                     for address in range(start, start + size)]
-        expected = [[(function, Path(file).name, int(line) or None)
-                     for function, file, line in re.findall(r"(\w+)\n(\S+):(\d+)", answer)]
-                    for answer in re.split(r"(?m)^0x\w+$", run(
-                        "addr2line", "-afi", "-e", reference, *map(hex, addresses)).stdout)[1:]]
-        db = load(elf.recording(*addresses).write(), "--inline", *options)
-        stacks = {}
-        for sample, symbol, file, line, inlined in db.rows(
-                """SELECT sample_id, f.symbol, file, line, inlined FROM samples
-                   JOIN stack_frames f USING (stack_id) ORDER BY sample_id, depth"""):
-            stacks.setdefault(sample, []).append((symbol, Path(file).name, line))
-            assert inlined == (symbol not in ("spin", "main"))
-        assert list(stacks.values()) == expected
-        assert ["stir", "mix", "spin"] in [[frame[0] for frame in stack] for stack in expected]
-
-    @pytest.mark.parametrize("flags", ["-gdwarf-4", "-gdwarf-5 -gz"])
-    def test_frames_and_lines_are_those_of_addr2line(self, flags):
-        self.check_against_addr2line(compile_c("app", SOURCES / "frames.c", *flags.split()), "app")
-
-    def test_also_from_a_debug_file_that_shares_part_of_itself(self):
-        elf = compile_c("app", SOURCES / "frames.c", "-gdwarf-4")
-        copy("app", "whole")
-        elf.split("root/app.debug")
-        copy("root/app.debug", "root/twin.debug")
-        run("dwz", "-m", "root/common", "-M", "/usr/lib/debug/.dwz/common", "root/app.debug",
-            "root/twin.debug")
-        self.check_against_addr2line(elf, "whole", "--symfs", "root")

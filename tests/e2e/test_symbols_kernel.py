@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support.builder import KERNEL_TEXT, PerfData
+from support.builder import KERNEL_TEXT, Note, PerfData, Recording
 from support.elf import Elf, by_id, compile_c, copy, names, this_host
 from support.programs import Database, cganalyze, load, run
 
@@ -162,3 +162,9 @@ def test_the_vdso_is_named_by_ours_or_by_a_cached_one(home):
                                                                bytes.fromhex(other_id)))
     copy("vdso", by_id(home / ".debug", other_id) / "vdso")
     assert name(other_id) == "clock_getres"
+
+    noted = Recording()
+    noted.note(Note.BUILD_ID, path="[vdso]", build_id=other_id)
+    vdso.map(noted, path="[vdso]", inode=0)
+    vdso.sample(noted, function)
+    assert names(noted)[0].endswith("clock_getres")

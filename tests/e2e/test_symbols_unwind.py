@@ -123,7 +123,7 @@ def test_a_killed_perf_is_not_taken_for_another_architecture():
     assert "not name its architecture" in cganalyze("load", recording.write(killed=True)).stderr
 
 
-def test_arm64_frames_and_stubs():
+def arm64_library():
     Path("lib.s").write_text("""
         .macro function name
         .globl \\name; .type \\name, %function; \\name: .cfi_startproc
@@ -139,7 +139,23 @@ def test_arm64_frames_and_stubs():
         """)
     run("aarch64-linux-gnu-as", "-o", "lib.o", "lib.s")
     run("aarch64-linux-gnu-ld", "-shared", "--build-id", "--eh-frame-hdr", "-o", "lib.so", "lib.o")
-    elf, recording = Elf("lib.so"), PerfData(arch="aarch64")
+    return Elf("lib.so")
+
+
+def test_arm64_link_register_gives_a_frameless_leaf_its_caller():
+    elf, recording = arm64_library(), PerfData(arch="aarch64")
+    recording.event(fields=USUAL_FIELDS | Field.REGS_USER, regs_user=1 << 30)
+    elf.map(recording)
+    # In `middle`, the register is stale: it is what the call of `leaf` has left.
+    for ip in "leaf", "in_middle":
+        recording.sample(stack=[elf.mapped(ip), elf.mapped("in_root")],
+                         regs_user=[elf.mapped("in_middle")])
+    assert [[symbol for symbol, _ in stack] for stack in our_stacks(load(recording.write()))] == [
+        ["leaf", "middle", "root"], ["middle", "root"]]
+
+
+def test_arm64_frames_and_stubs():
+    elf, recording = arm64_library(), PerfData(arch="aarch64")
     recording.event(fields=USUAL_FIELDS | Field.REGS_USER | Field.STACK_USER, regs_user=2**33 - 1)
     elf.map(recording)
     signature = 0x2A << 48

@@ -5,7 +5,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "analyze/load.h"
+#include "analyze/ingest/load.h"
 #include "analyze/store/schema.h"
 #include "base/file.h"
 
@@ -56,6 +56,7 @@ static sqlite3 *empty_database(void)
 
 	if (!db) {
 		check(sqlite3_open(":memory:", &db) == SQLITE_OK, "cannot open a database");
+		database_add_functions(db);
 		check(schema_create(db, &err) == 0, err.message);
 	}
 	return db;
@@ -73,7 +74,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size)
 	struct error err = { 0 };
 
 	sqlite3_commit_hook(db, veto_commit, &has_committed);
-	load_recording(db, write_input(input, size), &options, &err);
+
+	AUTO(loader_free) struct loader *loader = loader_new(db, &options, &err);
+
+	check(loader, err.message);
+	loader_load(loader, write_input(input, size), &err);
 	/* The reader may refuse a file, but what it lets through must fit the tables. */
 	check(has_committed || !(strstr(err.message, "constraint failed") ||
 				 strstr(err.message, "datatype mismatch")),

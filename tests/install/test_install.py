@@ -17,12 +17,13 @@ for top in /usr /etc /var; do
 done
 """
 MAIN_JOB = """
-cgrec -a -- ./tenants "$PARENT/tenants" 3 1
+cgrec -a --call-graph fp -- ./tenants "$PARENT/tenants" 3 1
 cganalyze load perf.data
 cganalyze report >top.txt
 cganalyze report symbols --cgroup "$PARENT_PATH" >symbols.txt
 cganalyze export --format html -o page.html
 """
+VERIFY_UNITS = "systemd-analyze verify cgrec.service cganalyze-follow.service"
 BUILD_ID = "0123456789abcdef"
 # Without optimisation, since this build is only there to be installed.
 FLAGS = ["CC=gcc -frecord-gcc-switches", "CFLAGS=-O0 -fno-plt",
@@ -114,7 +115,7 @@ def test_a_relative_prefix_is_refused(clone):
 @pytest.mark.privileged
 def test_the_main_job_runs_after_make_install_with_the_checkout_gone(clone, cgroup):
     make(clone)
-    run_main_job('make -C "$1" install', "systemd-analyze verify cgrec.service", clone, cgroup)
+    run_main_job('make -C "$1" install', VERIFY_UNITS, clone, cgroup)
 
 
 @pytest.fixture(scope="module")
@@ -126,9 +127,10 @@ def package(clone):
 
 @pytest.mark.privileged
 def test_the_main_job_runs_from_the_package_with_the_checkout_gone(clone, package, cgroup):
-    run_main_job('dpkg --install "$1"/build/cgrec_*.deb', """
-        systemd-analyze verify cgrec.service
-        test "$(systemctl --root=/ is-enabled cgrec.service)" = disabled
+    run_main_job('dpkg --install "$1"/build/cgrec_*.deb', VERIFY_UNITS + """
+        for unit in cgrec cganalyze-follow; do
+            test "$(systemctl --root=/ is-enabled $unit.service)" = disabled
+        done
         dpkg --purge cgrec
         test ! -e /usr/bin/cgrec""", clone, cgroup)
 

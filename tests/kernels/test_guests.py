@@ -1,44 +1,39 @@
 """The scenarios on other kernels and cgroup layouts: one boot for each pair."""
-import functools
 import itertools
+import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from e2e.test_scenarios import TestCounts, TestMainJob, TestOffCpu, TestWaits  # noqa: F401
-from kernels.guest import run_in_guest
-from support.scenarios import MS, Outcome, assert_near, counted, slept
+from kernels.guest import run_checks, scenarios
+from support.scenarios import MS, assert_near, counted, slept
 
 SCENARIOS = ["main_job", "short_lives", "moves", "no_switch", "both_ways", "sleeps", "neighbours",
-             "quota", "container", "offline_cpu", "killed", "namespace"]
+             "quota", "container", "offline_cpu", "killed", "namespace", "exits"]
 SERIES = ["6.1", "6.12"]
-
-JOB = """
-export TENANT_SECONDS=10  # emulated, their start alone takes several
-for name in {names}; do
-    export PARENT=/$name
-    mkdir -p $name $CGROUPS$PARENT $CPU_CGROUPS$PARENT
-    (cd $name && exec sh -eu /scenarios/$name.sh >log 2>&1) || touch $name/failed
-done
-"""
-
-
-def outcome_in(results, name):
-    outcome = Outcome(results / name, f"/{name}", results / "home", tolerance=0.05)
-    assert not (outcome.folder / "failed").exists(), outcome.text("log")
-    return outcome
 
 
 @pytest.fixture(scope="module")
-def boot(tmp_path_factory):
+def boot(request, tmp_path_factory):
     """Runs all scenarios in a guest, once however many tests ask for it."""
-    @functools.cache
-    def outcomes_of(series, layout):
-        names = {"v2": SCENARIOS, "v1": ["rename", *SCENARIOS], "bare": ["no_switch"]}[layout]
-        results = run_in_guest(series, JOB.format(names=" ".join(names)),
-                               tmp_path_factory.mktemp(f"{series}-{layout}-"), layout)
-        return functools.partial(outcome_in, results)
+    boots = {}
 
-    return outcomes_of
+    def start(series, layout):
+        if (series, layout) not in boots:
+            names = {"v2": SCENARIOS, "v1": ["rename", *SCENARIOS], "bare": ["no_switch"]}[layout]
+            boots[series, layout] = pool.submit(
+                run_checks, series, scenarios(*names),
+                tmp_path_factory.mktemp(f"{series}-{layout}-"), layout=layout)
+        return boots[series, layout]
+
+    # A guest uses one CPU of the host. Those that the selected tests will need start at once.
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        for item in request.session.items:
+            if item.module is request.module and "scenario" in item.fixturenames:
+                start(*item.callspec.params["scenario"])
+        yield lambda series, layout: start(series, layout).result()
+        pool.shutdown(cancel_futures=True)
 
 
 @pytest.fixture(scope="module", params=itertools.product(SERIES, ("v2", "v1")), ids="-".join)

@@ -6,7 +6,8 @@
 take_precedence
 mkdir -p "$top/a/below" "$top/b"
 events=cpu-clock,context-switches,page-faults,cpu-migrations
-select="-F 99 --counters $events -G $PARENT/a,$PARENT/a/below,$PARENT/b"
+# While a hardware event samples them too, ordinary counters on Linux 6.1 count too much.
+select="-e cpu-clock -F 99 --counters $events -G $PARENT/a,$PARENT/a/below,$PARENT/b"
 # shellcheck disable=SC2086 # several words
 cgrec $select -o bpf.data -- \
 	cgrec $select -o mixed.data --bpf-counter-events cpu-migrations -- sh -c "

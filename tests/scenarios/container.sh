@@ -7,7 +7,7 @@
 id=0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef
 bundle=$(mktemp -d)
 mkdir -p "$bundle/rootfs/app" /app
-cp -R /lib /lib64 "$bundle/rootfs"
+cp -RL /lib /lib64 "$bundle/rootfs"
 cp /usr/local/bin/act "$bundle/rootfs/app/server"
 cp /usr/local/bin/pingpong /app/server
 cat >"$bundle/config.json" <<END

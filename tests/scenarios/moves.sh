@@ -9,12 +9,14 @@ start_recording -a -F 99 --interval 60000
 write_steal
 act idle 1000 enter "$top/entered" spin 1000
 
-act pin 1 enter "$top/from" ready spinning spin 2000 &
+act pin 1 enter "$top/from" ready spinning spin 60000 &
 spinner=$!
 taskset -c 0 sh -c "until [ -e spinning ]; do sleep 0.05; done
 	sleep 1
-	echo $spinner >$top/to/cgroup.procs"
-wait "$spinner"
+	echo $spinner >$top/to/cgroup.procs
+	sleep 1"
+kill "$spinner"
+wait "$spinner" || true
 write_steal
 stop_recording
 write_usage entered from to

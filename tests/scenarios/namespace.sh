@@ -7,7 +7,7 @@
 echo 2 >/proc/sys/kernel/perf_event_paranoid
 bundle=$(mktemp -d)
 mkdir -p "$bundle/rootfs" "$top/outside"
-cp -R /lib /lib64 /bin/busybox /usr/local/bin/cgrec "$bundle/rootfs"
+cp -RL /lib /lib64 /bin/busybox /usr/local/bin/cgrec "$bundle/rootfs"
 mkfifo stop
 capabilities='["CAP_BPF", "CAP_PERFMON", "CAP_DAC_READ_SEARCH", "CAP_SYSLOG", "CAP_IPC_LOCK"]'
 cat >"$bundle/config.json" <<END

@@ -17,8 +17,9 @@ hog() {
 
 start_recording -a -F 99 --waits
 hog alone
-act pin 1 enter "$top/neighbour" spin 1700 &
+act pin 1 enter "$top/neighbour" spin 60000 &
 neighbour=$!
 hog beside
-wait "$neighbour"
+kill "$neighbour"
+wait "$neighbour" || true
 stop_recording

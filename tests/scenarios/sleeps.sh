@@ -9,7 +9,7 @@ early=$!
 trap 'kill $early ${late:-}' EXIT
 await_file asleep
 
-start_recording -a -F 99 --off-cpu
+start_recording -G "$PARENT" --call-graph auto -F 99 --off-cpu
 act enter "$top/late" idle 600000 &
 late=$!
 act enter "$top/deep" deep-nap 100 &

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from support.programs import CGREC, WORKLOADS, load
-from support.recording import alone_on, background, wait_for, watch_steal
+from support.recording import alone_on, background, wait_for
+from support.steal import watch_steal
 
 JOBS_AT_A_TIME = 2
 
 
 @dataclass
 class Footprint:
-    resident_kib: int  # of cgrec and its collector together
+    resident_kib: int  # of cgrec and its children together
     descriptors: int
     collectors_descriptors: int  # it holds files open for as long as any container maps them
 
@@ -36,7 +37,8 @@ def footprint(pid):
     pages = sum(int(Path(f"/proc/{each}/statm").read_text().split()[1]) for each in pids)
     # The least of several looks leaves out what is open for a moment.
     descriptors = [min(len(os.listdir(f"/proc/{each}/fd")) for _ in range(100)) for each in pids]
-    return Footprint(pages * os.sysconf("SC_PAGESIZE") // 1024, *descriptors)
+    return Footprint(pages * os.sysconf("SC_PAGESIZE") // 1024, descriptors[0],
+                     sum(descriptors[1:]))
 
 
 def record_churn(cgroup, jobs, job_ms, rotate_seconds):

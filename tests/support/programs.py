@@ -3,6 +3,7 @@ import os
 import sqlite3
 import subprocess
 from contextlib import closing
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -22,15 +23,35 @@ def outside_data(variable):
     return Path(os.environ[variable])
 
 
+def command_line(words):
+    """The words as text. A cgrec that may see the whole host gets --call-graph fp.
+
+    The default would read the stacks of processes that are not the test's. It is left alone only
+    with -G, -p or a command after "--", and no -a or -C.
+    """
+    words = [str(word) for word in words]
+    if str(CGREC) not in words:
+        return words
+    start = words.index(str(CGREC)) + 1
+    options = set(takewhile("--".__ne__, words[start:]))
+    if options & {"-G", "-p"} or ("--" in words[start:-1] and not options & {"-a", "-C"}):
+        return words
+    return [*words[:start], "--call-graph", "fp", *words[start:]]
+
+
 def run(*words, status=0, timeout=300, **options):
     """Runs a command and checks its exit status, unless that is None."""
     if options.setdefault("text", True):
         options.setdefault("errors", "surrogateescape")
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
-    result = subprocess.run([str(word) for word in words], capture_output=True, timeout=timeout,
+    result = subprocess.run(command_line(words), capture_output=True, timeout=timeout,
                             **options)
-    assert status is None or result.returncode == status, (words, result.returncode, result.stderr)
+    if status is not None and status >= 0 > result.returncode:
+        print(result.stderr)
+        result.check_returncode()
+    assert status is None or result.returncode == status, (
+        words, result.returncode, result.stderr, result.stdout[-2000:])
     return result
 
 

@@ -1,5 +1,4 @@
 """Running cgrec beside a test, and asking perf what a recording holds."""
-import os
 import re
 import subprocess
 import time
@@ -7,7 +6,7 @@ from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
-from support.programs import CGREC, WORKLOADS, run
+from support.programs import CGREC, WORKLOADS, command_line, run
 
 ACT = WORKLOADS / "act"
 # perf would mount tracefs by itself, for everyone.
@@ -28,19 +27,6 @@ def while_it_runs(cgroup):
     return ["--", "sh", "-c", script, cgroup.dir / "cpu.stat"]
 
 
-def watch_steal(cpu):
-    """Returns a function: the most nanoseconds that the hypervisor has withheld since now.
-
-    cpu-clock includes that time, and cpu.stat does not.
-    """
-    def ticks():
-        line = re.search(rf"^cpu{cpu} (.*)", Path("/proc/stat").read_text(), re.M)[1]
-        return int(line.split()[7])
-
-    before = ticks()
-    return lambda: (ticks() + 1 - before) * 10**9 // os.sysconf("SC_CLK_TCK")
-
-
 def wait_for(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -51,7 +37,7 @@ def wait_for(condition, seconds=60):
 
 @contextmanager
 def background(*words, **options):
-    with subprocess.Popen([str(word) for word in words], stdin=subprocess.DEVNULL,
+    with subprocess.Popen(command_line(words), stdin=subprocess.DEVNULL,
                           stderr=subprocess.PIPE, text=True, **options) as process:
         try:
             yield process
@@ -60,10 +46,10 @@ def background(*words, **options):
 
 
 @contextmanager
-def recording(*options, prefix=()):
+def recording(*options, prefix=(), ready=Path("perf.data").exists):
     """cgrec writes perf.data while the block runs, and is then interrupted unless it has ended."""
     with background(*prefix, CGREC, *options) as process:
-        wait_for(lambda: Path("perf.data").exists() or process.poll() is not None)
+        wait_for(lambda: ready() or process.poll() is not None)
         yield process
         if process.poll() is None:
             process.terminate()

@@ -3,6 +3,8 @@ import csv
 import json
 
 from support.builder import KERNEL_TEXT, MS, SECOND, Recording
+from support.builder.recording import Waker
+from support.builder.resources import MIB, memory
 from support.programs import ROOT, cganalyze
 
 REPORTS = sorted(path.stem for path in (ROOT / "schema/reports").glob("*.sql"))
@@ -64,7 +66,8 @@ def shop(**host):
     burst(3.2, 3, pid=400, cgroup=NAMELESS, stack=["spin"])
     burst(3.4, 4, event=faults, pid=300, cgroup=NGINX, stack=["parse", "main"])
     burst(3.6, 2, event=asleep, period=300 * MS, cgroup=SERVER, stack=["wait_for_db", "main"])
-    burst(3.8, 1, event=asleep, period=200 * MS, pid=300, cgroup=NGINX, stack=["poll", "main"])
+    r.sleep(3600 * MS, 3800 * MS, pid=300, cgroup=NGINX, stack=["poll", "main"],
+            waker=Waker(PROXY, "envoy", 200, ["forward", "main"]))
 
     for start in 0, 2 * SECOND:
         interval = {"start": start, "end": start + 2 * SECOND}
@@ -75,5 +78,6 @@ def shop(**host):
         r.wait(PROXY, "wakeup", 5 * MS, **interval)
         r.wait(SERVER, "quota", 20 * MS, **interval)
         r.throttling(SERVER, periods=20, throttled_periods=5, throttled_ns=20 * MS, **interval)
+        memory(r, SERVER, current=48 * MIB, max=64 * MIB, **interval)
     r.lifetime(PROXY, created=400 * MS, removed=3 * SECOND)
     return r

@@ -2,7 +2,8 @@
 import os
 import re
 
-from support.programs import load, run
+from support.programs import cganalyze, load, run
+from support.reports import report
 
 MS = 10**6
 SECOND = 10**9
@@ -63,6 +64,14 @@ def waited(db, cgroup):
     """A cgroup's waits by the neighbour's path, or else by cause."""
     return dict(db.rows("""SELECT coalesce(other_cgroup, cause), sum(wait_ns) FROM waits
                            WHERE cgroup = ? GROUP BY 1""", cgroup))
+
+
+def first_row(outcome, columns, cgroup="victim"):
+    """Of `report why`. `pytest -rP` shows all rows."""
+    outcome.load()
+    words = "why", "--cgroup", outcome.path(cgroup)
+    print(cganalyze("report", *words).stdout)
+    return report(*words, columns=columns)[0]
 
 
 def assert_near(what, measured, expected, tolerance, extra=0):

@@ -5,6 +5,7 @@ import select
 import struct
 import subprocess
 import termios
+from pathlib import Path
 
 from support.recording import wait_for
 
@@ -52,6 +53,11 @@ class Terminal:
         before = self.until(text)
         wait_for(lambda: not termios.tcgetattr(self.fd)[3] & termios.ICANON)
         return before
+
+    def until_asleep(self):
+        """libedit does not notice a ^C that comes between its output and its next read."""
+        stat = Path(f"/proc/{self.process.pid}/stat")
+        wait_for(lambda: stat.read_text().rpartition(") ")[2].startswith("S"))
 
     def rest(self):
         while self._read():

@@ -1,4 +1,4 @@
-#include "buildid/build_id.h"
+#include "elf/build_id.h"
 
 #include <elf.h>
 #include <endian.h>

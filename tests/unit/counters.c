@@ -1,4 +1,4 @@
-#include "record/meters/counters.h"
+#include "record/meters/cgroup_counters.h"
 
 #include "record/meters/bpf_choice.h"
 

@@ -3,7 +3,8 @@
 #include <stdarg.h>
 #include <stddef.h>
 
-#include "record/events/sources.h"
+#include "record/events/parse.h"
+#include "record/events/pmu.h"
 
 /* Last, since its fail() macro hides our function. */
 #include <cmocka.h>
@@ -113,11 +114,9 @@ static void a_pmus_terms_follow_its_formats(void **state)
 {
 	static const char pmus[] = "testdata/pmus";
 	AUTO(event_free) struct event *event = event_new("test");
-	AUTO_FREE char *owner = pmu_with_event(pmus, "mem-loads");
 	struct error err;
 
 	(void)state;
-	assert_string_equal(owner, "core");
 	assert_true(pmu_select(event, pmus, "core"));
 	assert_int_equal(event->attr.type, 8);
 	assert_true(event->pmu_cpus.len == 3 && cpus_contain(&event->pmu_cpus, 4));
@@ -129,7 +128,7 @@ static void a_pmus_terms_follow_its_formats(void **state)
 	assert_int_equal(event->attr.config, 0xa0004013c);
 
 	assert_int_equal(pmu_apply_terms(event, pmus, "core", "umask=0x100", &err), -1);
-	assert_non_null(strstr(err.message, "must fit 8 bits"));
+	assert_non_null(strstr(err.message, "must fit in 8 bits"));
 	assert_int_equal(pmu_apply_terms(event, pmus, "core", "nosuch", &err), -1);
 }
 

@@ -5,7 +5,8 @@
 #include <stdarg.h>
 #include <stddef.h>
 
-#include "record/events/event.h"
+#include "record/events/open.h"
+#include "record/events/parse.h"
 
 /* Last, since its fail() macro hides our function. */
 #include <cmocka.h>

@@ -2,7 +2,7 @@
 #include <setjmp.h>
 
 #include "analyze/symbols/demangle.h"
-#include "analyze/symbols/jit.h"
+#include "analyze/symbols/jit_names.h"
 #include "analyze/symbols/ranges.h"
 #include "base/memory.h"
 
@@ -65,20 +65,21 @@ static void a_jit_address_is_named_if_one_function_claims_it(void **state)
 
 	(void)state;
 	for (int round = 0; round < 3000; round++) {
-		SCOPED(jit_map_release) struct jit_map map = { 0 };
+		SCOPED(jit_names_release) struct jit_names map = { 0 };
 		char owners[2 * SPACE] = { 0 }, line[32];
 
 		for (int lines = 1 + draw(seed) % 8; lines; lines--) {
 			unsigned int start = draw(seed) % SPACE, size = draw(seed) % 20;
 			char name = 'a' + draw(seed) % 3;
 
-			jit_map_add(&map, line,
-				    snprintf(line, sizeof(line), "%x %x %c\n", start, size, name));
+			jit_names_add_map(
+				&map, line,
+				snprintf(line, sizeof(line), "%x %x %c\n", start, size, name));
 			for (char *owner = &owners[start]; owner < &owners[start + size]; owner++)
 				*owner = *owner && *owner != name ? CONTESTED : name;
 		}
 		for (size_t address = 0; address < sizeof(owners); address++) {
-			const char *name = jit_map_name(&map, address);
+			const char *name = jit_names_at(&map, address, 0).name;
 
 			assert_int_equal(name ? name[0] : 0,
 					 owners[address] == CONTESTED ? 0 : owners[address]);

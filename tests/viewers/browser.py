@@ -67,6 +67,9 @@ class Browser:
     def tree(self):
         return {name: figures for name, *figures in self.rows("#tree .row")}
 
+    def functions(self):
+        return {name: figures for name, *figures in self.rows("#functions tr")}
+
     def pick(self, name):
         names = [row[0] for row in self.rows("#tree .row")]
         self.find(f"#tree .row:nth-child({names.index(name) + 1}) .name").click()

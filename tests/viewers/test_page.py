@@ -1,51 +1,26 @@
 """The HTML export in Chromium. Every test also fails on any message in the console."""
-import pytest
 from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
 
-from browser import Browser
 from support.builder import MS, SECOND, Recording
-from support.exports import HOSTILE_NAMES, answers, export, hostile, shop
-from support.programs import TESTDATA, Database, load, outside_data
+from support.exports import HOSTILE_NAMES, answers, hostile, shop
+from support.programs import TESTDATA, Database, outside_data
 
 SERVER = "shop/api-7d9c/server"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    browser = Browser()
-    yield browser
-    browser.close()
-
-
-@pytest.fixture
-def show(browser):
-    def show(*files, options=()):
-        load(*files)
-        export("html", "-o", "page.html", *options)
-        return browser.open("page.html")
-
-    yield show
-    assert browser.console() == []
-
-
-@pytest.fixture
-def page(show):
-    return show(shop().write())
-
-
 def functions(page):
-    return {name: own for name, own, *_ in page.rows("#functions tr")}
+    return {name: own for name, (own, *_) in page.functions().items()}
 
 
 def test_the_first_view(page):
     assert page.text("#facts").startswith("2023-11-14 22:13:20 UTC · 4.00 s · 4 CPUs")
     assert page.text("#selection") == "All cgroups · 4.00 s · 400 samples"
-    assert page.tree()[SERVER] == ["3.00 s", "75.0%"]
-    assert page.tree()["[idle]"] == ["500 ms"]
-    assert page.rows("#functions tr") == [["encode", "2.00 s", "50.0%", "50.0%"],
-                                          ["compress", "1.00 s", "25.0%", "25.0%"],
-                                          ["parse", "1.00 s", "25.0%", "25.0%"]]
+    assert page.tree()[SERVER] == ["3.00 s", "66.7%"]
+    assert page.tree()["[idle]"] == ["500 ms", "11.1%"]
+    assert page.rows("#functions tr") == [["encode", "2.00 s", "44.4%", "44.4%"],
+                                          ["compress", "1.00 s", "22.2%", "22.2%"],
+                                          ["parse", "1.00 s", "22.2%", "22.2%"]]
     assert page.rows("#waits tr") == [[SERVER, "/batch/a", "400 ms"],
                                       ["/batch/ab", "its own CPU quota", "250 ms"]]
     assert [page.frame_name(x, 4) for x in (0.05, 0.2, 0.5, 0.9)] == [
@@ -85,7 +60,7 @@ def test_the_same_by_keyboard(page):
     assert functions(page) == {"parse": "500 ms"}
     page.press(Keys.ESCAPE, "/", "/^(parse|main)$/")
     assert page.text("#matched") == "100.0% match"
-    page.press(Keys.TAB, *[Keys.ARROW_DOWN] * 4, Keys.ARROW_RIGHT)
+    page.press(*[Keys.TAB] * 3, *[Keys.ARROW_DOWN] * 4, Keys.ARROW_RIGHT)
     assert page.text("#frame").startswith("parse · 1.00 s (33.3%)")
     page.press(Keys.ENTER)
     assert functions(page) == {"parse": "1.00 s"}
@@ -110,10 +85,10 @@ def test_events_have_their_own_units(page):
 
 def test_waits_follow_the_cgroup_and_the_range(page):
     page.pick("a")
-    assert page.rows("#waits tr") == [[SERVER, "/batch/a", "400 ms"]]
+    assert page.rows("#caused tr") == [[SERVER, "/batch/a", "400 ms"]]
     page.drag(0.01, 0.59)
-    assert page.rows("#waits tr") == [[SERVER, "/batch/a", "160 ms"]]
-    page.find("#waits button").click()
+    assert page.rows("#caused tr") == [[SERVER, "/batch/a", "≈ 160 ms"]]
+    page.find("#caused button").click()
     assert page.text("#selection").startswith(SERVER)
 
 
@@ -191,10 +166,10 @@ def test_many_cgroups_come_in_parts(show):
 
 
 def test_hosts_are_kept_apart(show):
-    other = shop(hostname="other", unix_ns=1_700_000_004 * SECOND)
+    other = shop(hostname="other", boot_id="other", unix_ns=1_700_000_004 * SECOND)
     page = show(shop().write("a.data"), other.write("b.data"))
     page.drag(0.51, 0.99)
-    assert page.tree()["other"] == ["4.00 s", "100.0%"]
+    assert page.tree()["other"] == ["4.00 s", "88.9%"]
     assert page.tree()["builder"] == ["0", "0.0%"]
 
 

@@ -61,6 +61,11 @@ def test_events_are_kept_apart():
     assert tags("offcpu-time", "ns")["comm"] == {"server": 1500 * MS}
 
 
+def test_the_period_is_the_main_events():
+    load(shop().write())
+    assert "PeriodType: cpu-clock nanoseconds\nPeriod: 10000000\n" in pprof("-raw")
+
+
 def test_stacks_run_from_the_leaf_and_filters_apply():
     load(shop().write())
     traces = pprof("-traces", filters=["--event", "cpu-clock", "--from", "3"])

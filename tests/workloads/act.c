@@ -1,6 +1,6 @@
 /* Takes the steps on its command line, one after the other.
  * usage: act [enter CGROUP_DIR | pin CPU | spin MS | idle MS | nap MS | deep-nap MS | fault PAGES |
- *             count MILLIONS | ready FILE | repeat COUNT]...
+ *             hold PAGES | count MILLIONS | ready FILE | repeat COUNT]...
  * `repeat` applies to the next step. At the end it prints the nanoseconds that its naps took. */
 #include <sched.h>
 #include <stdlib.h>
@@ -52,7 +52,7 @@ static void pin(int cpu)
 		err(1, "CPU %d", cpu);
 }
 
-static void fault(long pages)
+static __attribute__((noinline)) char *fault(long pages)
 {
 	size_t page_size = getpagesize(), size = pages * page_size;
 	char *memory = mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -62,7 +62,7 @@ static void fault(long pages)
 	madvise(memory, size, MADV_NOHUGEPAGE);
 	for (size_t offset = 0; offset < size; offset += page_size)
 		memory[offset] = 1;
-	munmap(memory, size);
+	return memory;
 }
 
 static void take_step(const char *step, const char *argument)
@@ -84,6 +84,8 @@ static void take_step(const char *step, const char *argument)
 	else if (!strcmp(step, "deep-nap"))
 		descend(DEEP, number);
 	else if (!strcmp(step, "fault"))
+		munmap(fault(number), number * getpagesize());
+	else if (!strcmp(step, "hold"))
 		fault(number);
 	else if (!strcmp(step, "ready"))
 		close(creat(argument, 0644));

@@ -1,6 +1,8 @@
 /* A busy container host in miniature: TENANTS processes, each in a cgroup of its own under PARENT,
  * walk a skewed random call graph of 512 functions for SECONDS.
- * usage: tenants PARENT TENANTS SECONDS      (build with -O1 -fno-omit-frame-pointer) */
+ * usage: tenants PARENT TENANTS SECONDS [THREADS]    (build with -O1 -fno-omit-frame-pointer)
+ * With THREADS, each has so many threads, which sleep for about a second between short walks. */
+#include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,7 +44,17 @@ static inline __attribute__((always_inline)) void body(unsigned self, int depth)
 X512(DEFINE)
 static step *const table[FUNCTIONS] = { X512(NAME) };
 
-static void run_tenant(const char *dir, int tenant, time_t end)
+static void *serve(void *tenant)
+{
+	for (;;) {
+		usleep(500000 + random() % 1000000);
+		for (int i = 0; i < 20; i++)
+			table[*(int *)tenant % 16](8 + i % 4 * 5);
+	}
+	return NULL;
+}
+
+static void run_tenant(const char *dir, int tenant, time_t end, int threads)
 {
 	char procs[4200];
 	snprintf(procs, sizeof(procs), "%s/cgroup.procs", dir);
@@ -51,6 +63,12 @@ static void run_tenant(const char *dir, int tenant, time_t end)
 		perror(procs);
 		exit(1);
 	}
+	srandom(tenant);
+	for (int i = 0; i < threads; i++)
+		if (pthread_create(&(pthread_t){ 0 }, NULL, serve, &tenant))
+			exit(1);
+	while (threads && time(NULL) < end)
+		sleep(1);
 	for (state = tenant; time(NULL) < end;)
 		for (int i = 0; i < 1000; i++)
 			table[tenant % 16](8 + i % 4 * 5);
@@ -59,8 +77,8 @@ static void run_tenant(const char *dir, int tenant, time_t end)
 
 int main(int argc, char **argv)
 {
-	if (argc != 4)
-		return fputs("usage: tenants PARENT TENANTS SECONDS\n", stderr), 2;
+	if (argc != 4 && argc != 5)
+		return fputs("usage: tenants PARENT TENANTS SECONDS [THREADS]\n", stderr), 2;
 	int tenants = atoi(argv[2]), status, failed = 0;
 	time_t end = time(NULL) + atoi(argv[3]);
 	char dir[4096];
@@ -70,7 +88,7 @@ int main(int argc, char **argv)
 		snprintf(dir, sizeof(dir), "%s/tenant-%d.scope", argv[1], i);
 		mkdir(dir, 0755);
 		if (fork() == 0)
-			run_tenant(dir, i, end);
+			run_tenant(dir, i, end, argc == 5 ? atoi(argv[4]) : 0);
 	}
 	while (wait(&status) > 0)
 		failed |= status != 0;

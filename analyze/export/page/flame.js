@@ -5,9 +5,10 @@
 const ROW_HEIGHT = 19;
 const MIN_FRAME_WIDTH = 0.4;
 const MIN_TEXT_WIDTH = 26;
-const FRAME_KINDS = ["user", "kernel", "jit", "unnamed", "thread", "match"];
+const FRAME_KINDS = ["native", "kernel", "python", "java", "jit", "unnamed", "thread", "match",
+  "more", "less"];
 
-/** @typedef {{node: number, x: number, width: number}} Box */
+/** @typedef {{frame: Frame, x: number, width: number}} Box */
 
 class FlameView {
   /** @param {Page} page */
@@ -17,42 +18,41 @@ class FlameView {
     this.scroller = byId("flame-scroller", HTMLElement);
     /** @type {Box[][]} By depth, from left to right. */
     this.rows = [];
-    /** The node that has the keyboard. */
-    this.cursor = 0;
+    /** The frame that has the keyboard. */
+    this.cursor = page.top;
 
     this.canvas.addEventListener("pointermove", (pointer) => this.explain(pointer));
     this.canvas.addEventListener("pointerleave", hideTooltip);
     this.canvas.addEventListener("click", (pointer) => {
       const box = this.boxAt(pointer);
-      if (box) this.zoomTo(box.node);
+      if (box) this.zoomTo(box.frame);
     });
     this.canvas.addEventListener("focus", () => this.draw());
     this.canvas.addEventListener("blur", () => this.draw());
     this.scroller.addEventListener("scroll", () => this.draw());
-    byId("reset-zoom", HTMLElement).addEventListener("click", () => this.zoomTo(0));
+    byId("reset-zoom", HTMLElement).addEventListener("click", () => this.zoomTo(page.graph.root));
     onKeys(this.canvas, {
-      ArrowUp: () => this.moveTo(page.profile.parent[this.cursor]),
+      ArrowUp: () => this.moveTo(this.cursor.parent || this.cursor),
       ArrowDown: () => this.descend(),
       ArrowLeft: () => this.sidestep(-1),
       ArrowRight: () => this.sidestep(1),
       Enter: () => this.zoomTo(this.cursor),
-      Escape: () => this.zoomTo(0),
+      Escape: () => this.zoomTo(page.graph.root),
     });
     new ResizeObserver(() => this.render()).observe(this.scroller);
   }
 
   render() {
-    const { profile, weights, top, marked, choice } = this.page;
-    const whole = weights.total[0];
-    const isCut = profile.data.names.map(([, kind]) => kind === "pruned");
-    const pruned = profile.weightMarked(weights, 0, isCut);
-    byId("selection", HTMLOutputElement).value = [
-      choice.group.label, this.page.format(whole), formatPlural(weights.samples[0], "sample"),
-      ...pruned ? [`${formatShare(pruned, whole)} cut short by pruning`] : [],
-    ].join(" · ");
-    byId("matched", HTMLOutputElement).value = marked
-      ? `${formatShare(profile.weightMarked(weights, top, marked), weights.total[top])} match` : "";
-    byId("reset-zoom", HTMLButtonElement).disabled = !top;
+    const { profile, weights, top, marked, searchError } = this.page;
+    const matched = byId("matched", HTMLOutputElement);
+    byId("selection", HTMLOutputElement).value = this.describeSelection().join(" · ");
+    matched.title = searchError;
+    matched.value = searchError ? "invalid expression" : "";
+    if (marked) {
+      const weight = profile.weightMarked(top.only(weights.self), marked);
+      matched.value = `${formatShare(weight, top.parent ? top.total : this.page.base)} match`;
+    }
+    byId("reset-zoom", HTMLButtonElement).disabled = !top.parent;
 
     this.layOut();
     byId("flame-extent", HTMLElement).style.height = `${this.rows.length * ROW_HEIGHT}px`;
@@ -61,21 +61,43 @@ class FlameView {
     this.draw();
   }
 
+  describeSelection() {
+    const { profile, weights, graph, choice } = this.page;
+    const isCut = profile.data.names.map(([, kind]) => kind === "pruned");
+    const pruned = profile.weightMarked(weights.self, isCut);
+    return [
+      choice.group.label,
+      this.formatTotal(graph.root),
+      formatPlural(graph.root.sum(graph.samples), "sample"),
+      ...pruned ? [`${formatShare(pruned, graph.root.total)} cut short by pruning`] : [],
+      ...weights.isProrated ? ["stacks prorated from a longer time"] : [],
+    ];
+  }
+
+  /** @param {Frame} frame */
+  formatTotal(frame) {
+    const { page } = this;
+    if (!page.profile.data.comparison) return page.format(frame.total);
+    const before = frame.sum(page.graph.before);
+    const after = frame.total - before;
+    return `${page.format(before)} → ${page.format(after)} (${formatChange(before, after)})`;
+  }
+
   layOut() {
-    const { profile, weights: { total }, top } = this.page;
+    const { top } = this.page;
     const width = this.canvas.clientWidth;
     this.rows = [];
-    if (!total[top]) return;
-    for (let node = top; node; node = profile.parent[node]) {
-      this.rows[profile.depth[node] - 1] = [{ node: profile.parent[node], x: 0, width }];
+    if (!top.total) return;
+    for (let frame = top.parent; frame; frame = frame.parent) {
+      this.rows[frame.depth] = [{ frame, x: 0, width }];
     }
-    const scale = width / total[top];
-    for (let row = [{ node: top, x: 0, width }]; row.length;) {
-      this.rows[profile.depth[row[0].node]] = row;
+    const scale = width / top.total;
+    for (let row = [{ frame: top, x: 0, width }]; row.length;) {
+      this.rows[row[0].frame.depth] = row;
       row = row.flatMap((parent) => {
         let x = parent.x;
-        return profile.childrenOf(parent.node).flatMap((node) => {
-          const box = { node, x, width: total[node] * scale };
+        return parent.frame.children.flatMap((frame) => {
+          const box = { frame, x, width: frame.total * scale };
           x += box.width;
           return box.width >= MIN_FRAME_WIDTH ? [box] : [];
         });
@@ -83,26 +105,32 @@ class FlameView {
     }
   }
 
-  /** @param {number} node */
-  kindOf(node) {
-    const { profile, marked } = this.page;
-    const { text, kind } = profile.nameOf(node);
-    if (marked && marked[profile.name[node]]) return "match";
-    if (kind === "thread" || kind === "root") return "thread";
-    if (kind === "kernel" || kind === "module" || kind === "bpf") return "kernel";
-    if (/^\[.*\]$/.test(text)) return "unnamed";
-    return kind === "jit" ? "jit" : "user";
+  /**
+   * @param {Frame} frame
+   * @param {Record<string, number[]>} palette
+   */
+  colourOf(frame, palette) {
+    const { profile: { data }, graph, marked } = this.page;
+    const [text, kind] = data.names[frame.name];
+    if (marked && marked[frame.name]) return shade(palette.match, variationOf(text));
+    if (data.comparison) {
+      const growth = 1 - 2 * frame.sum(graph.before) / frame.total;
+      return blend(palette.thread, growth > 0 ? palette.more : palette.less, Math.abs(growth));
+    }
+    const hasNoName = kind !== "kernel" && kind !== "thread" && /^\[.*\]$|\+0x\w+$/.test(text);
+    const colour = hasNoName ? "unnamed" : kind === "root" ? "thread" : kind;
+    return shade(palette[colour || "native"] || palette.native, variationOf(text));
   }
 
   draw() {
     const { pen, height } = prepareCanvas(this.canvas);
-    const { profile, top } = this.page;
-    const palette = new Map(FRAME_KINDS.map((kind) => (
+    const { profile: { data }, top } = this.page;
+    const palette = Object.fromEntries(FRAME_KINDS.map((kind) => (
       [kind, themeValue(`--${kind}`).split(" ").map(Number)])));
     const ink = themeValue("--text");
-    for (const [kind, colour] of palette) {
+    for (const kind of FRAME_KINDS) {
       const key = document.querySelector(`.key.${kind}`);
-      if (key instanceof HTMLElement) key.style.setProperty("--colour", shade(colour, 0));
+      if (key instanceof HTMLElement) key.style.setProperty("--colour", shade(palette[kind], 0));
     }
     if (!this.rows.length) {
       pen.fillStyle = themeValue("--quiet");
@@ -111,14 +139,13 @@ class FlameView {
     this.rows.forEach((row, depth) => {
       const y = depth * ROW_HEIGHT - this.scroller.scrollTop;
       if (y + ROW_HEIGHT < 0 || y > height) return;
-      pen.globalAlpha = depth < profile.depth[top] ? 0.55 : 1;
-      for (const { node, x, width } of row) {
-        const { text } = profile.nameOf(node);
-        pen.fillStyle = shade(palette.get(this.kindOf(node)) || [], variationOf(text));
+      pen.globalAlpha = depth < top.depth ? 0.55 : 1;
+      for (const { frame, x, width } of row) {
+        pen.fillStyle = this.colourOf(frame, palette);
         pen.fillRect(x, y, width > 2 ? width - 1 : width, ROW_HEIGHT - 1);
         if (width < MIN_TEXT_WIDTH) continue;
         pen.fillStyle = ink;
-        pen.fillText(shorten(pen, text, width - 8), x + 4, y + ROW_HEIGHT / 2);
+        pen.fillText(shorten(pen, data.names[frame.name][0], width - 8), x + 4, y + ROW_HEIGHT / 2);
       }
     });
     this.drawCursor(pen);
@@ -128,33 +155,39 @@ class FlameView {
   drawCursor(pen) {
     const box = this.boxOf(this.cursor);
     const hasKeyboard = this.canvas.matches(":focus-visible");
-    byId("frame", HTMLOutputElement).value = box && (hasKeyboard || this.cursor)
+    byId("frame", HTMLOutputElement).value = box && (hasKeyboard || this.cursor.parent)
       ? this.describe(this.cursor).join(" · ") : "Click a frame to zoom in";
     if (!box || !hasKeyboard) return;
-    const y = this.page.profile.depth[box.node] * ROW_HEIGHT - this.scroller.scrollTop;
+    const y = box.frame.depth * ROW_HEIGHT - this.scroller.scrollTop;
     pen.globalAlpha = 1;
     pen.lineWidth = 2;
     pen.strokeStyle = themeValue("--text");
     pen.strokeRect(box.x + 1, y + 1, Math.max(box.width - 3, 1), ROW_HEIGHT - 3);
   }
 
-  /** @param {number} node */
-  describe(node) {
-    const { profile, weights: { self, total, samples } } = this.page;
-    const { text, kind, dso } = profile.nameOf(node);
-    const place = kind === "pruned" ? "frames too light to be kept in this page" : dso || kind;
-    return [
-      text,
-      `${this.page.format(total[node])} (${formatShare(total[node], total[0])})`,
-      `self ${this.page.format(self[node])}`,
-      formatPlural(samples[node], "sample"),
-      ...place && node ? [place] : [],
+  /**
+   * @param {Frame} frame
+   * @returns {string[]} Its name, its figures, and where its code is.
+   */
+  describe(frame) {
+    const { page } = this;
+    const { profile: { data }, graph, weights } = page;
+    const [text, kind, dso] = data.names[frame.name];
+    const about = weights.isProrated ? "≈ " : "";
+    const share = data.comparison ? "" : ` (${formatShare(frame.total, page.base)})`;
+    const hasSelf = !data.comparison && !graph.isBottomUp;
+    const figures = [
+      about + this.formatTotal(frame) + share,
+      ...hasSelf ? [`self ${page.format(frame.sum(weights.self))}`] : [],
+      formatPlural(frame.sum(graph.samples), "sample"),
     ];
+    const place = kind === "pruned" ? "frames too light to be kept in this page" : dso || kind;
+    return [text, figures.join(" · "), ...place && frame.parent ? [place] : []];
   }
 
-  /** @param {number} node */
-  boxOf(node) {
-    return (this.rows[this.page.profile.depth[node]] || []).find((box) => box.node === node);
+  /** @param {Frame} frame */
+  boxOf(frame) {
+    return (this.rows[frame.depth] || []).find((box) => box.frame === frame);
   }
 
   /** @param {MouseEvent} pointer */
@@ -171,41 +204,40 @@ class FlameView {
       hideTooltip();
       return;
     }
-    const [name, total, self, samples, place = ""] = this.describe(box.node);
-    showTooltip(pointer, [element("div", "", name),
-      element("div", "", `${total} · ${self} · ${samples}`), element("div", "quiet", place)]);
+    const [name, figures, place = ""] = this.describe(box.frame);
+    showTooltip(pointer,
+      [element("div", "", name), element("div", "", figures), element("div", "quiet", place)]);
   }
 
-  /** @param {number} node */
-  zoomTo(node) {
-    this.cursor = node;
+  /** @param {Frame} frame */
+  zoomTo(frame) {
+    this.cursor = frame;
     hideTooltip();
-    this.page.choose({ zoom: node });
-    this.moveTo(node);
+    this.page.choose({ zoom: frame.path });
+    this.moveTo(frame);
   }
 
-  /** @param {number} node */
-  moveTo(node) {
-    const y = this.page.profile.depth[node] * ROW_HEIGHT;
+  /** @param {Frame} frame */
+  moveTo(frame) {
+    const y = frame.depth * ROW_HEIGHT;
     const { scroller } = this;
-    this.cursor = node;
+    this.cursor = frame;
     scroller.scrollTop = clamp(scroller.scrollTop, y + 2 * ROW_HEIGHT - scroller.clientHeight, y);
     this.draw();
   }
 
   /** To the widest child. */
   descend() {
-    const { profile } = this.page;
-    const [widest] = (this.rows[profile.depth[this.cursor] + 1] || [])
-      .filter((box) => profile.parent[box.node] === this.cursor).sort((a, b) => b.width - a.width);
-    if (widest) this.moveTo(widest.node);
+    const [widest] = (this.rows[this.cursor.depth + 1] || [])
+      .filter((box) => box.frame.parent === this.cursor).sort((a, b) => b.width - a.width);
+    if (widest) this.moveTo(widest.frame);
   }
 
   /** @param {number} direction */
   sidestep(direction) {
-    const row = this.rows[this.page.profile.depth[this.cursor]] || [];
-    const next = row[row.findIndex((box) => box.node === this.cursor) + direction];
-    if (next) this.moveTo(next.node);
+    const row = this.rows[this.cursor.depth] || [];
+    const next = row[row.findIndex((box) => box.frame === this.cursor) + direction];
+    if (next) this.moveTo(next.frame);
   }
 }
 
@@ -225,6 +257,15 @@ function variationOf(text) {
  */
 function shade([hue, saturation, lightness], variation) {
   return `hsl(${hue + 11 * variation} ${saturation}% ${lightness + 2 * variation}%)`;
+}
+
+/**
+ * @param {number[]} neutral
+ * @param {number[]} colour
+ * @param {number} strength From 0 to 1.
+ */
+function blend([, , pale], [hue, saturation, lightness], strength) {
+  return `hsl(${hue} ${saturation * strength}% ${pale + (lightness - pale) * strength}%)`;
 }
 
 /**

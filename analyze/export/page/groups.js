@@ -21,6 +21,8 @@ class Group {
     this.keys = [];
     /** Of the event in the range, with all below it. */
     this.weight = 0;
+    /** In a comparison, the part of the weight that is from before. */
+    this.before = 0;
   }
 
   /** @param {Group} child */
@@ -50,7 +52,7 @@ class Hierarchy {
     /** @type {Map<number, string>} Of every cgroup, even one that is in no group. */
     this.labels = new Map();
 
-    const used = new Set([...data.runs.map(([key]) => key), ...data.waits.map(([key]) => key)]);
+    const used = new Set([...data.series, ...data.waits, ...data.why].map(([key]) => key));
     const hasHosts = new Set(data.recordings.map(([, , host]) => host)).size > 1;
     const cgroups = data.cgroups.map(([key, host, path, label]) => (
       { key, path, label, prefix: hasHosts ? `${host || "unknown host"}:` : "" }));
@@ -103,19 +105,30 @@ class Hierarchy {
     return group;
   }
 
-  /** @param {Run[]} runs */
-  weigh(runs) {
-    for (const group of this.groups) group.weight = 0;
-    for (const run of runs) this.leafOf(run).weight += run.period;
+  /** With idle time: what the shares of `report top` are of. */
+  get whole() {
+    return this.tops.reduce((sum, { weight }) => sum + weight, 0);
+  }
+
+  /** @param {Point[]} points */
+  weigh(points) {
+    for (const group of this.groups) Object.assign(group, { weight: 0, before: 0 });
+    for (const point of points) {
+      this.leafOf(point).weight += point.period;
+      if (!point.slice) this.leafOf(point).before += point.period;
+    }
     for (const group of [...this.groups].reverse()) {
-      if (group.parent) group.parent.weight += group.weight;
+      if (group.parent) {
+        group.parent.weight += group.weight;
+        group.parent.before += group.before;
+      }
       group.children.sort((a, b) => b.weight - a.weight || (a.id < b.id ? -1 : 1));
     }
   }
 
-  /** @param {Run} run */
-  leafOf(run) {
-    return /** @type {Group} */ (this.byKey.get(run.key));
+  /** @param {Point} point */
+  leafOf(point) {
+    return /** @type {Group} */ (this.byKey.get(point.key));
   }
 }
 

@@ -12,12 +12,15 @@ function axisUnixMs({ recordings }) {
 
 /** @param {PageData} data */
 function factsOf(data) {
-  const { recordings, filters, axis } = data;
+  const { recordings, filters, slices, comparison } = data;
   const unixMs = axisUnixMs(data);
-  const facts = [
-    unixMs !== null && formatWallTime(unixMs + axis.start / 1e6),
-    formatDuration(axis.end - axis.start),
-  ];
+  const startOf = (/** @type {number} */ slice) => (unixMs === null
+    ? `${formatSeconds(slices[slice][0])} s` : formatWallTime(unixMs + slices[slice][0] / 1e6));
+  const facts = comparison
+    ? ["before", "after"].map((side, slice) => (
+      `${side}: ${formatDuration(comparison[slice])} from ${startOf(slice)}`))
+    : [unixMs !== null && startOf(0),
+      formatDuration(slices.reduce((sum, [start, end]) => sum + end - start, 0))];
   if (recordings.length === 1) {
     const [[, file, , kernel, cpus]] = recordings;
     facts.push(cpus ? formatPlural(cpus, "CPU") : "", kernel ? `Linux ${kernel}` : "", file);
@@ -32,7 +35,8 @@ function factsOf(data) {
  * @param {PageData} data
  * @returns {[headline: string, detail: string][]}
  */
-function notesOf({ recordings, diagnostics, frames, prunedFrames, waits, allWaits }) {
+function notesOf(data) {
+  const { recordings, diagnostics, frames, prunedFrames, prunedStacks, waits, allWaits } = data;
   /** @type {[string, string][]} */
   const notes = [];
   const incomplete = recordings.filter(([, , , , , complete]) => !complete).map(([, file]) => file);
@@ -46,13 +50,23 @@ function notesOf({ recordings, diagnostics, frames, prunedFrames, waits, allWait
   }
   if (prunedFrames) {
     notes.push([`${formatInteger(prunedFrames)} of ${formatPlural(frames, "frame")} pruned`,
-      `The lightest branches are merged into [pruned]; the frames shown are exact. ${narrower}`]);
+      `The lightest branches are merged into [pruned]. ${narrower}`]);
+  }
+  if (prunedStacks) {
+    notes.push([`${formatPlural(prunedStacks, "stack")} pruned whole`,
+      "They are in [pruned] at the top, so a frame may weigh more than it shows. "
+      + `The totals of cgroups are exact. ${narrower}`]);
+  }
+  if (data.slicesPerRun > 1) {
+    notes.push([`Stacks are kept per ${formatPlural(data.slicesPerRun, "slice")}`,
+      `For a finer range they are prorated, and marked ≈. The timeline is exact. ${narrower}`]);
   }
   if (waitCount > waits.length) {
     const kept = waits.reduce((sum, [, , , , , wait]) => sum + wait, 0);
     const share = formatShare(waitTime - kept, waitTime);
     notes.push([`${formatPlural(waitCount - waits.length, "wait")} pruned`,
-      `The shortest are left out, which are ${share} of the time waited. ${narrower}`]);
+      `The shortest are left out, which are ${share} of the time waited. `
+      + `Sums that may lack some are marked ≥. ${narrower}`]);
   }
   return notes;
 }

@@ -6,7 +6,9 @@
  * @property {number} event
  * @property {Group} group
  * @property {?Slices} range
- * @property {number} zoom A node of the call tree.
+ * @property {boolean} mergesThreads
+ * @property {boolean} isBottomUp
+ * @property {number[]} zoom The path of a frame.
  * @property {string} search
  */
 
@@ -16,7 +18,7 @@ class Page {
     if (!data.events.length) data.events.push(["no samples", "count", 1]);
     this.profile = new Profile(data);
     this.hierarchy = new Hierarchy(data);
-    this.choice = this.choiceInAddress();
+    this.choice = choiceInAddress(this.profile, this.hierarchy).choice;
     /** @type {Partial<Choice>} What the views show. */
     this.shown = {};
 
@@ -24,27 +26,40 @@ class Page {
     /** @type {Set<number>} Of the cgroups in the group. */
     this.keys = new Set();
     this.weights = this.profile.weigh(0, null, this.keys);
-    /** The node zoomed to or, if that has no samples now, its nearest ancestor that has. */
-    this.top = 0;
+    this.graph = new Graph(this.profile, this.weights, this.choice);
+    /** The frame zoomed to or, if that has no samples now, its nearest ancestor that has. */
+    this.top = this.graph.root;
     /** @type {?boolean[]} By name: whether the search finds it. */
     this.marked = null;
+    /** Why the search cannot be made, if so. */
+    this.searchError = "";
+    /** Whether the last entry of the history is a search that is still being typed. */
+    this.isTyping = false;
 
     this.events = byId("event", HTMLSelectElement);
     this.search = byId("search", HTMLInputElement);
+    this.merge = byId("merge-threads", HTMLInputElement);
+    this.bottomUp = byId("bottom-up", HTMLInputElement);
     this.tree = new TreeView(this);
     this.timeline = new TimelineView(this);
     this.flame = new FlameView(this);
   }
 
   start() {
-    renderHeading(this.profile.data);
-    this.events.append(...this.profile.data.events.map(([name]) => new Option(name)));
+    const { data } = this.profile;
+    renderHeading(data);
+    document.body.classList.toggle("comparison", Boolean(data.comparison));
+    document.body.classList.toggle("with-why", data.why.length > 0);
+    this.events.append(...data.events.map(([name]) => new Option(name)));
     this.events.addEventListener("change", () => this.choose({ event: this.events.selectedIndex }));
-    this.search.addEventListener("input", () => this.preview({ search: this.search.value }));
-    this.search.addEventListener("change", () => this.choose({}));
-    addEventListener("popstate", () => this.preview(this.choiceInAddress()));
+    this.merge.addEventListener("change", () => this.choose({ mergesThreads: this.merge.checked }));
+    this.bottomUp.addEventListener("change", () => (
+      this.choose({ isBottomUp: this.bottomUp.checked })));
+    this.search.addEventListener("input", () => this.choose({ search: this.search.value }, true));
+    addEventListener("popstate", () => this.followAddress());
     addEventListener("keydown", (key) => {
-      if (key.key !== "/" || key.target instanceof HTMLInputElement) return;
+      const isTextField = key.target instanceof HTMLInputElement && key.target.type === "search";
+      if (key.key !== "/" || isTextField) return;
       key.preventDefault();
       this.search.select();
     });
@@ -60,117 +75,116 @@ class Page {
     byId("theme", HTMLElement).addEventListener("click", () => setTheme(dataset.theme !== "dark"));
     setTheme(system.matches);
 
-    this.hierarchy.weigh(this.profile.runsIn(this.choice.event, this.choice.range));
+    this.hierarchy.weigh(this.profile.pointsIn(this.choice.event, this.choice.range));
     this.tree.openHeaviest();
-    this.preview({});
+    this.followAddress();
+  }
+
+  followAddress() {
+    const { choice, unknown } = choiceInAddress(this.profile, this.hierarchy);
+    const warning = byId("unknown", HTMLElement);
+    warning.hidden = !unknown.length;
+    warning.textContent = `This page has nothing for ${unknown.join(", ")} in its address. `
+      + "The view below is not narrowed by that.";
+    this.isTyping = false;
+    this.preview(choice);
   }
 
   /** @param {number} weight Of the chosen event. */
   format(weight) {
-    return formatWeight(weight, this.profile.data.events[this.choice.event][1]);
+    const { events, comparison } = this.profile.data;
+    return formatWeight(weight, events[this.choice.event][1]) + (comparison ? "/s" : "");
   }
 
-  /** @param {Partial<Choice>} change */
-  choose(change) {
-    this.preview(change);
-    const address = `#${this.addressOfChoice()}`;
-    if (address !== (location.hash || "#")) history.pushState(null, "", address);
+  /** What shares are of. For all cgroups that includes idle time, as it does in the reports. */
+  get base() {
+    const { hierarchy, choice } = this;
+    return choice.group === hierarchy.all ? hierarchy.whole : choice.group.weight;
   }
 
   /**
-   * Shows a choice that is still being made, by a drag or by typing.
+   * @param {Partial<Choice>} change
+   * @param {boolean} isTyping All the letters of one search are one step of the history.
+   */
+  choose(change, isTyping = false) {
+    const leavesZoom = ["event", "group", "mergesThreads", "isBottomUp"].some((part) => (
+      part in change));
+    this.preview(leavesZoom ? { zoom: [], ...change } : change);
+    byId("unknown", HTMLElement).hidden = true;
+    const address = addressOf(this);
+    if (isTyping && this.isTyping) history.replaceState(null, "", address);
+    else if (address !== (location.hash || "#")) history.pushState(null, "", address);
+    this.isTyping = isTyping;
+  }
+
+  /**
+   * Shows a choice that is still being made by a drag.
    * @param {Partial<Choice>} change
    */
   preview(change) {
     const { profile, choice, shown } = this;
     Object.assign(choice, change);
     if (!profile.isTimed(choice.event)) choice.range = null;
-    const newEvent = choice.event !== shown.event;
+    const isNew = (/** @type {keyof Choice} */ part) => (
+      String(choice[part]) !== String(shown[part]));
     const newGroup = choice.group !== shown.group;
-    const newRange = String(choice.range) !== String(shown.range);
-    const newSamples = newEvent || newGroup || newRange;
-    const newZoom = choice.zoom !== shown.zoom;
-    const newSearch = choice.search !== shown.search;
+    const newSamples = isNew("event") || isNew("range") || newGroup;
+    const newGraph = newSamples || isNew("mergesThreads") || isNew("isBottomUp");
+    const newTop = newGraph || isNew("zoom");
     this.shown = { ...choice };
 
-    if (newEvent || newRange) this.hierarchy.weigh(profile.runsIn(choice.event, choice.range));
-    if (newGroup) {
-      this.keys = new Set(choice.group.family().flatMap((group) => group.keys));
-      this.tree.reveal(choice.group);
+    if (isNew("event") || isNew("range")) {
+      this.hierarchy.weigh(profile.pointsIn(choice.event, choice.range));
     }
-    if (newEvent || newGroup) this.timeline.sum();
+    if (newGroup) this.keys = new Set(choice.group.family().flatMap((group) => group.keys));
+    if (isNew("event") || newGroup) this.timeline.sum();
     if (newSamples) {
       this.weights = profile.weigh(choice.event, choice.range, this.keys);
       this.events.selectedIndex = choice.event;
-      this.tree.render();
+      if (newGroup) this.tree.reveal(choice.group);
+      else this.tree.render();
       this.timeline.render();
       renderWaits(this);
+      renderWhy(this);
     }
-    if (newSamples || newZoom) {
-      this.top = choice.zoom;
-      while (this.top && !this.weights.total[this.top]) this.top = profile.parent[this.top];
+    if (newGraph) {
+      this.graph = new Graph(profile, this.weights, choice);
+      this.merge.checked = choice.mergesThreads;
+      this.bottomUp.checked = choice.isBottomUp;
+    }
+    if (newTop) {
+      this.top = this.graph.find(choice.zoom);
       renderFunctions(this);
     }
-    if (newSearch) this.markNames();
-    if (newSamples || newZoom || newSearch) this.flame.render();
+    if (isNew("search")) this.markNames();
+    if (newTop || isNew("search")) this.flame.render();
   }
 
   markNames() {
     const { search } = this.choice;
-    const matches = matcherFor(search.trim());
     if (this.search.value !== search) this.search.value = search;
-    this.marked = search.trim()
-      ? this.profile.data.names.map(([text, kind]) => kind !== "root" && matches(text)) : null;
-  }
-
-  addressOfChoice() {
-    const { event, group, range, zoom, search } = this.choice;
-    const values = {
-      event: event ? this.profile.data.events[event][0] : "",
-      cgroup: group === this.hierarchy.all ? "" : group.id,
-      from: range ? formatSeconds(this.profile.timeOf(range[0])) : "",
-      to: range ? formatSeconds(this.profile.timeOf(range[1])) : "",
-      zoom: zoom ? String(zoom) : "",
-      search,
-    };
-    return new URLSearchParams(Object.entries(values).filter(([, value]) => value));
-  }
-
-  /** @returns {Choice} */
-  choiceInAddress() {
-    const values = new URLSearchParams(location.hash.slice(1));
-    const { axis, events } = this.profile.data;
-    const sliceNear = (/** @type {string} */ name, /** @type {number} */ otherwise) => {
-      const ns = parseFloat(values.get(name) || "") * SECOND;
-      if (Number.isNaN(ns)) return otherwise;
-      // The last slice has another width, and formatSeconds() rounds to the microsecond.
-      if (ns > axis.end - 1000) return axis.count;
-      return clamp(Math.round((ns - axis.start) / axis.width), 0, axis.count);
-    };
-    const [first, end] = [sliceNear("from", 0), sliceNear("to", axis.count)];
-    const zoom = Number(values.get("zoom"));
-    return {
-      event: Math.max(events.findIndex(([name]) => name === values.get("event")), 0),
-      group: this.hierarchy.byId.get(values.get("cgroup") || "") || this.hierarchy.all,
-      range: (values.has("from") || values.has("to")) && first < end ? [first, end] : null,
-      zoom: zoom in this.profile.depth ? zoom : 0,
-      search: values.get("search") || "",
-    };
+    this.marked = null;
+    this.searchError = "";
+    try {
+      const matches = matcherFor(search.trim());
+      this.marked = search.trim()
+        ? this.profile.data.names.map(([text, kind]) => kind !== "root" && matches(text)) : null;
+    } catch (error) {
+      this.searchError = String(error);
+    }
   }
 }
 
 /**
- * @param {string} search Text, in any case, or a /regular expression/.
+ * Throws if the expression is invalid.
+ * @param {string} search Text, in any case, or a /regular expression/ with its flags.
  * @returns {(name: string) => boolean}
  */
 function matcherFor(search) {
-  if (!/^\/.+\/$/.test(search)) return (name) => name.toLowerCase().includes(search.toLowerCase());
-  try {
-    const pattern = new RegExp(search.slice(1, -1));
-    return (name) => pattern.test(name);
-  } catch (unfinished) {
-    return () => false;
-  }
+  const [, source, flags] = /^\/(.+)\/([gimsuy]*)$/.exec(search) || [];
+  if (!source) return (name) => name.toLowerCase().includes(search.toLowerCase());
+  const pattern = new RegExp(source, flags);
+  return (name) => name.search(pattern) >= 0;
 }
 
 addEventListener("DOMContentLoaded", () => {

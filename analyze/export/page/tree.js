@@ -46,11 +46,22 @@ class TreeView {
     }
   }
 
-  /** @param {Group} group */
+  /**
+   * Opens the way to a group, and scrolls the list to it.
+   * @param {Group} group
+   */
   reveal(group) {
     for (let at = group; at.parent; at = at.parent) {
       const needed = at.parent.children.indexOf(at) + 1;
       this.open.set(at.parent, Math.max(needed, this.open.get(at.parent) || CHILDREN_AT_ONCE));
+    }
+    this.render();
+    const { list } = this;
+    const item = list.querySelector("[aria-selected=true]");
+    if (!(item instanceof HTMLElement)) return;
+    const { offsetTop: top, offsetHeight: height } = item;
+    if (top < list.scrollTop || top + height > list.scrollTop + list.clientHeight) {
+      list.scrollTop = top - list.clientHeight / 2;
     }
   }
 
@@ -117,17 +128,20 @@ class TreeView {
     });
     if (hidden) return item;
 
-    const whole = page.hierarchy.all.weight;
-    const isWork = group.parent || group === page.hierarchy.all;
+    const { whole } = page.hierarchy;
+    const after = group.weight - group.before;
+    const [weight, share] = page.profile.data.comparison
+      ? [after, formatChange(group.before, after)]
+      : [group.weight, formatShare(group.weight, whole)];
     item.title = group.id;
     item.setAttribute("aria-selected", String(group === page.choice.group));
-    item.append(element("span", "number", page.format(group.weight)),
-      element("span", "number quiet", isWork ? formatShare(group.weight, whole) : ""));
-    if (isWork && whole) item.style.setProperty("--width", `${100 * group.weight / whole}%`);
+    item.append(element("span", "number", page.format(weight)),
+      element("span", "number quiet", share));
+    if (whole) item.style.setProperty("--width", `${100 * group.weight / whole}%`);
     if (group.children.length && !this.wanted) {
       item.setAttribute("aria-expanded", String(this.open.has(group)));
     }
-    const colour = page.timeline.colourOf(group);
+    const colour = !page.profile.data.comparison && page.timeline.colourOf(group);
     if (colour) twisty.append(colourDot(colour));
     return item;
   }

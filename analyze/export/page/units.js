@@ -1,8 +1,10 @@
 // Numbers as people read them.
-/* exported SECOND, OFF_CPU, formatInteger, formatPlural, formatCount, formatDuration, formatWeight,
-   formatShare, formatSeconds, formatWallTime, roundStep, clamp */
+/* exported SECOND, DAY, OFF_CPU, formatInteger, formatPlural, formatCount, formatDuration,
+   formatWeight, formatShare, formatChange, formatSeconds, formatWallTime, formatTick, roundStep,
+   clamp */
 
 const SECOND = 1e9;
+const DAY = 86400 * SECOND;
 const OFF_CPU = "offcpu-time";
 
 /**
@@ -24,7 +26,7 @@ function formatInteger(value) {
  * @param {string} noun
  */
 function formatPlural(count, noun) {
-  return `${formatInteger(count)} ${noun}${count === 1 ? "" : "s"}`;
+  return `${formatInteger(count)} ${noun}${Math.round(count) === 1 ? "" : "s"}`;
 }
 
 /**
@@ -67,6 +69,16 @@ function formatShare(part, whole) {
 }
 
 /**
+ * @param {number} before
+ * @param {number} after
+ */
+function formatChange(before, after) {
+  if (!before) return after ? "new" : "0%";
+  const percent = Math.round(100 * (after / before - 1));
+  return `${percent > 0 ? "+" : ""}${formatInteger(percent || 0)}%`;
+}
+
+/**
  * A time on the axis, as --from and --to take it.
  * @param {number} ns
  */
@@ -77,6 +89,16 @@ function formatSeconds(ns) {
 /** @param {number} unixMs */
 function formatWallTime(unixMs) {
   return `${new Date(unixMs).toISOString().slice(0, 19).replace("T", " ")} UTC`;
+}
+
+/**
+ * @param {number} unixMs
+ * @param {number} step Between ticks, in nanoseconds.
+ * @returns {[day: string, time: string]} As exact as the step needs.
+ */
+function formatTick(unixMs, step) {
+  const text = new Date(Math.round(unixMs)).toISOString();
+  return [text.slice(5, 10), text.slice(11, step < SECOND ? 23 : step < 60 * SECOND ? 19 : 16)];
 }
 
 /**

@@ -12,10 +12,11 @@ static inline uint64_t timespec_ns(struct timespec time)
 	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
 }
 
-static inline uint64_t clock_ns(clockid_t clock)
-{
-	struct timespec now = { 0 };
+/* main() calls this first. */
+void clock_init(void);
 
-	clock_gettime(clock, &now);
-	return timespec_ns(now);
-}
+/*
+ * CLOCK_MONOTONIC is the host's, also in a time namespace: that is the clock of samples and of BPF.
+ * So do not give such a time to a timer.
+ */
+uint64_t clock_ns(clockid_t clock);

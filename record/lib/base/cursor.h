@@ -24,7 +24,16 @@ static inline struct cursor cursor_over(const void *bytes, size_t size, bool swa
 {
 	const unsigned char *start = bytes ? bytes : "";
 
-	return (struct cursor){ .next = start, .end = start + size, .swap = swap };
+	return (struct cursor){ .next = start, .end = start + (bytes ? size : 0), .swap = swap };
+}
+
+/* The same in place, for hot paths: the compiler's copy of a new cursor stalls the CPU. */
+static inline void cursor_reset(struct cursor *cursor, const void *bytes, size_t size, bool swap)
+{
+	cursor->next = bytes;
+	cursor->end = cursor->next + size;
+	cursor->swap = swap;
+	cursor->failed = NULL;
 }
 
 static inline size_t cursor_left(const struct cursor *cursor)

@@ -17,6 +17,7 @@
 #define AFFECTS_COUNTS "counts"
 #define AFFECTS_OFFCPU "offcpu"
 #define AFFECTS_WAITS "waits"
+#define AFFECTS_RESOURCES "resources"
 #define AFFECTS_NOTHING "nothing" /* only `report health` shows it */
 
 struct diagnostic {

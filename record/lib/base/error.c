@@ -6,14 +6,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/memory.h"
-#include "base/text.h"
-
 static void __attribute__((format(printf, 3, 0)))
 set_message(struct error *err, const char *cause, const char *format, va_list args)
 {
-	AUTO_FREE char *head = xvasprintf(format, args);
-	AUTO_FREE char *whole = xasprintf("%s%s%s", head, *cause ? ": " : "", cause);
+	char *head, *whole;
+
+	if (vasprintf(&head, format, args) < 0 ||
+	    asprintf(&whole, "%s%s%s", head, *cause ? ": " : "", cause) < 0)
+		abort();
+
 	size_t len = strlen(whole), half = sizeof(err->message) / 2 - 4;
 
 	/* What makes a message long is a path in its middle; the remedy is at its end. */
@@ -22,6 +23,8 @@ set_message(struct error *err, const char *cause, const char *format, va_list ar
 	else
 		snprintf(err->message, sizeof(err->message), "%.*s...%.*s", (int)half, whole,
 			 (int)half, whole + len - half);
+	free(head);
+	free(whole);
 }
 
 int fail(struct error *err, const char *format, ...)
@@ -68,23 +71,4 @@ int fail_within(struct error *err, const char *format, ...)
 	set_message(err, err->message, format, args);
 	va_end(args);
 	return -1;
-}
-
-void notice(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	AUTO_FREE char *message = xvasprintf(format, args);
-	va_end(args);
-
-	AUTO_FREE char *line = text_printable(message, strlen(message));
-
-	fprintf(stderr, "%s: %s\n", program_invocation_short_name, line);
-}
-
-int error_report(const struct error *err)
-{
-	notice("%s", err->message);
-	return err->usage ? EXIT_USAGE : EXIT_FAILURE;
 }

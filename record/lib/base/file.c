@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "base/memory.h"
 #include "base/vector.h"
@@ -46,4 +47,12 @@ int file_write_all(int fd, const void *bytes, size_t size)
 		done += put;
 	}
 	return 0;
+}
+
+void file_make_parents(char *path)
+{
+	for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+		*slash = '\0';
+		mkdir(path, 0755);
+	}
 }

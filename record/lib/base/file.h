@@ -14,4 +14,7 @@ enum { MAX_KERNEL_FILE = 1 << 20 };
 char *file_read(int dir_fd, const char *path, size_t max_size, size_t *size);
 char *file_read_fd(int fd, size_t max_size, size_t *size);
 
+/* Makes the directories above a path. If that fails, so will the path's use. */
+void file_make_parents(char *path);
+
 int file_write_all(int fd, const void *bytes, size_t size);

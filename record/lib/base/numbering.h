@@ -27,6 +27,11 @@ void numbering_release(struct numbering *numbering);
 /* A new digest gets the number `len`. */
 uint32_t numbering_get(struct numbering *numbering, struct digest key, bool *added);
 
+/* The same, for a caller that chooses the numbers: a new digest gets `number`. */
+uint32_t numbering_get_or(struct numbering *numbering, struct digest key, uint32_t number,
+			  bool *added);
+bool numbering_find(const struct numbering *numbering, struct digest key, uint32_t *number);
+
 /* Enough look-ups to keep the memory busy, and few enough to stay in the first cache. */
 enum { NUMBERING_BATCH = 64 };
 

@@ -175,12 +175,19 @@ static int open_directory(struct container *container, int directory, struct met
 	return status;
 }
 
-int container_open(struct container *container, const char *path, struct metadata *metadata,
-		   struct error *err)
+static int open_source(const struct source *source)
 {
-	bool is_stdin = text_equal(path, "-");
-	AUTO_CLOSE int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
-				       open(path, O_RDONLY | O_CLOEXEC);
+	if (text_equal(source->path, "-"))
+		return fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+	if (!source->fd)
+		return open(source->path, O_RDONLY | O_CLOEXEC);
+	return lseek(source->fd, 0, SEEK_SET) < 0 ? -1 : fcntl(source->fd, F_DUPFD_CLOEXEC, 0);
+}
+
+int container_open(struct container *container, const struct source *source,
+		   struct metadata *metadata, struct error *err)
+{
+	AUTO_CLOSE int fd = open_source(source);
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status))
@@ -189,8 +196,11 @@ int container_open(struct container *container, const char *path, struct metadat
 		return fail(err, "it is a terminal; pipe a recording in, as with: cgrec -o - -a");
 	if (S_ISDIR(status.st_mode))
 		return open_directory(container, fd, metadata, err);
+	container->layout.is_growing = source->is_live && S_ISREG(status.st_mode);
 	if (open_head(container, TAKE_FD(fd), NULL, metadata, err))
 		return -1;
+	container->parts.items[0].input->is_live =
+		source->is_live && (container->is_pipe || container->layout.is_growing);
 	if (metadata->is_directory_head && !container->is_pipe)
 		return fail(
 			err,

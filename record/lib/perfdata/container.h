@@ -2,6 +2,7 @@
 #pragma once
 
 #include "perfdata/file_header.h"
+#include "perfdata/source.h"
 
 struct part {
 	char *name; /* within a directory, else NULL */
@@ -19,6 +20,6 @@ struct container {
 	uint64_t size; /* of all parts, or 0 if they are no files */
 };
 
-int container_open(struct container *container, const char *path, struct metadata *metadata,
-		   struct error *err);
+int container_open(struct container *container, const struct source *source,
+		   struct metadata *metadata, struct error *err);
 void container_release(struct container *container);

@@ -1,7 +1,7 @@
 /* The bodies of the features that the writer emits, the same in files and in pipes. */
 #pragma once
 
-#include "perfdata/writer.h"
+#include "perfdata/description.h"
 
 /* A compressed record holds this much at most, so that it fits even if nothing shrinks. */
 enum { COMPRESSED_PIECE = 60 * 1024 };

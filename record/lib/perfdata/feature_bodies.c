@@ -1,5 +1,6 @@
 /* The bodies of the header features that a load has use for. */
 #include <inttypes.h>
+#include <time.h>
 
 #include "base/text.h"
 #include "perfdata/metadata.h"
@@ -21,7 +22,8 @@ static void take_string(char **slot, struct cursor *body)
 
 static void take_tracing_data(struct metadata *metadata, struct cursor *body)
 {
-	metadata->sink.tracing_data(metadata->sink.context, body->next, cursor_left(body));
+	if (metadata->sink.tracing_data)
+		metadata->sink.tracing_data(metadata->sink.context, body->next, cursor_left(body));
 }
 
 static bool next_build_id(struct cursor *body, bool has_pid, uint16_t *misc,
@@ -60,7 +62,7 @@ static void take_build_ids(struct metadata *metadata, struct cursor *body)
 	struct build_id_record entry;
 	uint16_t misc;
 
-	while (next_build_id(body, has_pid, &misc, &entry))
+	while (metadata->sink.build_id && next_build_id(body, has_pid, &misc, &entry))
 		metadata->sink.build_id(metadata->sink.context, misc, &entry);
 }
 
@@ -151,9 +153,7 @@ static void take_directory_format(struct metadata *metadata, struct cursor *body
 static void take_clock_data(struct metadata *metadata, struct cursor *body)
 {
 	uint32_t version = cursor_u32(body, "the version");
-
-	cursor_u32(body, "the clock's id");
-
+	uint32_t clock = cursor_u32(body, "the clock's id");
 	uint64_t unix_ns = cursor_u64(body, "the wall clock");
 	uint64_t clock_ns = cursor_u64(body, "the clock");
 
@@ -161,6 +161,7 @@ static void take_clock_data(struct metadata *metadata, struct cursor *body)
 		return;
 	metadata->host.reference_unix_ns = unix_ns;
 	metadata->host.reference_clock_ns = clock_ns;
+	metadata->host.has_monotonic_times = clock == CLOCK_MONOTONIC;
 }
 
 /*

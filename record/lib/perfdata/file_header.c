@@ -242,6 +242,10 @@ int file_header_read(int fd, uint64_t file_size, struct metadata *metadata,
 		return fail(err, "the file ends at 0x%" PRIx64 ", before its first record",
 			    file_size);
 
+	if (layout->is_growing) {
+		layout->data.size = UINT64_MAX - layout->data.offset;
+		return 0;
+	}
 	if (was_left_unfinished(&reader)) {
 		fail(&cause, "the recorder was killed, or is still running");
 	} else if (!lies_within(&reader, layout->data)) {

@@ -5,6 +5,7 @@
 
 struct file_layout {
 	bool swap;
+	bool is_growing; /* set by the caller: cgrec is writing the file, whose end is still open */
 	struct file_section data; /* within the file; to its end if the header does not know */
 	bool has_features;
 	bool is_damaged; /* `damage` then has the offset and the cause */

@@ -13,6 +13,7 @@ struct host {
 
 	/* One instant on both clocks. */
 	uint64_t reference_unix_ns, reference_clock_ns;
+	bool has_monotonic_times; /* the records' clock is CLOCK_MONOTONIC */
 
 	/* When the file was last written; 0 for a stream. */
 	uint64_t written_unix_ns;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/param.h>
 #define XXH_STATIC_LINKING_ONLY
 #include <xxhash.h>
@@ -44,23 +45,61 @@ int input_select(struct input *input, uint64_t offset, uint64_t limit)
 	return lseek(input->fd, offset, SEEK_SET) < 0 ? -1 : 0;
 }
 
-void input_refill(struct input *input, size_t size)
+/* Bytes enter the hash as they leave the buffer, so that input_end_here() can leave some out. */
+static void drop_consumed(struct input *input)
 {
 	size_t have = input->end - input->next;
 
+	XXH3_128bits_update(input->hash, input->buffer, input->next - input->buffer);
 	input->next = memmove(input->buffer, input->next, have);
-	while (have < size && !input->read_errno) {
-		size_t room = MIN(BUFFER_SIZE - have, input->limit - input->offset - have);
-		ssize_t got = TEMP_FAILURE_RETRY(read(input->fd, input->buffer + have, room));
-
-		if (got < 0)
-			input->read_errno = errno;
-		if (got <= 0)
-			break;
-		XXH3_128bits_update(input->hash, input->buffer + have, got);
-		have += got;
-	}
 	input->end = input->buffer + have;
+}
+
+/* False at the end of the input. */
+static bool read_more(struct input *input)
+{
+	size_t have = input->end - input->buffer;
+	size_t room = MIN(BUFFER_SIZE - have, input->limit - input->offset - have);
+	ssize_t got = input->read_errno ? 0 : TEMP_FAILURE_RETRY(read(input->fd, input->end, room));
+
+	if (got < 0)
+		input->read_errno = errno;
+	input->end += MAX(got, 0);
+	return got > 0;
+}
+
+void input_refill(struct input *input, size_t size)
+{
+	drop_consumed(input);
+	while ((size_t)(input->end - input->next) < size && read_more(input))
+		;
+}
+
+/* True also if waiting is of no use. Only a pipe can tell that its writer has gone. */
+bool input_refill_without_waiting(struct input *input, size_t size)
+{
+	struct pollfd state = { .fd = input->fd, .events = POLLIN };
+
+	drop_consumed(input);
+	while ((size_t)(input->end - input->next) < size) {
+		if (poll(&state, 1, 0) <= 0)
+			return false;
+		if (!read_more(input))
+			return input->read_errno || lseek(input->fd, 0, SEEK_CUR) < 0;
+	}
+	return true;
+}
+
+void input_stop(struct input *input)
+{
+	input->limit = input->offset + (input->end - input->next);
+	input->is_live = false;
+}
+
+void input_end_here(struct input *input)
+{
+	input->end = input->next;
+	input_stop(input);
 }
 
 bool input_take(struct input *input, uint64_t size, byte_vector *copy)
@@ -102,8 +141,11 @@ int input_spool(struct input *input, struct error *err)
 		directory);
 }
 
-struct digest input_digest(const struct input *input)
+struct digest input_digest(struct input *input)
 {
+	input_consume(input, input->end - input->next);
+	drop_consumed(input);
+
 	XXH128_hash_t hash = XXH3_128bits_digest(input->hash);
 
 	return (struct digest){ hash.low64, hash.high64 };

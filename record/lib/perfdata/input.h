@@ -13,6 +13,7 @@ struct input {
 	uint64_t offset; /* in the file, of the first byte not yet consumed */
 	uint64_t limit; /* nothing is read beyond this offset; it may be raised */
 	int read_errno; /* set if the input ended through an error */
+	bool is_live; /* its writer may add more, and input_awaits() says so */
 	/* The rest is private. */
 	unsigned char *buffer, *next, *end;
 	struct XXH3_state_s *hash;
@@ -40,6 +41,15 @@ static inline struct cursor input_peek(struct input *input, size_t size, bool sw
 				.swap = swap };
 }
 
+bool input_refill_without_waiting(struct input *input, size_t size);
+
+/* Whether the input is live, and its next `size` bytes have not been written yet. */
+static inline bool input_awaits(struct input *input, size_t size)
+{
+	return input->is_live && (size_t)(input->end - input->next) < size &&
+	       !input_refill_without_waiting(input, size);
+}
+
 /* At most what the last peek gave. */
 static inline void input_consume(struct input *input, size_t size)
 {
@@ -50,8 +60,12 @@ static inline void input_consume(struct input *input, size_t size)
 /* Consumes any number of bytes, and adds them to `copy` unless that is NULL. False at the end. */
 bool input_take(struct input *input, uint64_t size, byte_vector *copy);
 
+/* Both read no more. The second also forgets what was read ahead. */
+void input_stop(struct input *input);
+void input_end_here(struct input *input);
+
 /* Copies what is left into a temporary file, which it returns, or -1. */
 int input_spool(struct input *input, struct error *err);
 
-/* Of all bytes read. It has no seed, so it is the same everywhere and in every release. */
-struct digest input_digest(const struct input *input);
+/* At the end: of all bytes read. It has no seed, so it is the same in every release. */
+struct digest input_digest(struct input *input);

@@ -132,7 +132,7 @@ static int take_attr(struct metadata *metadata, struct cursor *body, struct erro
 
 static void take_host_note(struct host *host, const struct note *note)
 {
-	host->by_cgrec = true;
+	host->by_cgrec = host->has_monotonic_times = true;
 	host->reference_clock_ns = note->header.time_ns;
 	host->reference_unix_ns = note_number(note, "unix_ns");
 	host->hierarchy = note_number(note, "hierarchy");
@@ -185,7 +185,7 @@ static void take_build_id(struct metadata *metadata, struct record *record)
 {
 	struct build_id_record entry = build_id_record_parse(record->misc, &record->body, true);
 
-	if (!cursor_failed(&record->body))
+	if (!cursor_failed(&record->body) && metadata->sink.build_id)
 		metadata->sink.build_id(metadata->sink.context, record->misc, &entry);
 }
 

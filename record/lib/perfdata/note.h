@@ -18,6 +18,7 @@
 
 #include "base/cursor.h"
 #include "perfdata/format.h"
+#include "perfdata/resource_rows.h"
 
 #define NOTE_KIND 0x0000006365726763ULL /* "cgrec" */
 
@@ -60,6 +61,27 @@ enum note_type {
 	NOTE_JIT_MAP = 12,
 	/* Pairs: path, major, minor, inode, generation, build_id (hex) of a mapping without one. */
 	NOTE_BUILD_ID = 13,
+	/* Pairs: file (a number), path, build_id, fingerprint, not_kept. */
+	NOTE_FILE = 14,
+	NOTE_MAPPINGS = 15, /* rows of struct mapping_row */
+	/* Pairs: pid, born_ns, and some of lines, dump, map, map_size and map_tail. */
+	NOTE_JIT_CODE = 16,
+	/* Pairs: pid (0 for all), start_ns, end_ns. JIT code was not followed during that time. */
+	NOTE_JIT_GAP = 17,
+
+	/* No body. The file now has all records up to its time, and all notes about them. */
+	NOTE_SETTLED = 19,
+	NOTE_SLEEPS = 20, /* rows of struct sleep_row; see sched_rows.h */
+	NOTE_WAIT_HISTOGRAM = 21, /* rows of struct wait_bucket_row */
+
+	NOTE_RESOURCES = 30, /* rows of struct resource_row */
+	NOTE_IO = 31, /* rows of struct io_row */
+	NOTE_OOM_KILLS = 32, /* rows of struct oom_kill_row */
+	NOTE_EXITS = 33, /* rows of struct exit_row */
+
+	/* Pairs: id, kind, name, file. A function of a language runtime; see runtime_notes.h. */
+	NOTE_RUNTIME_FUNCTION = 40,
+	NOTE_RUNTIME_STACK = 41, /* a struct runtime_stack_head and its entries */
 };
 
 enum count_flags {
@@ -81,8 +103,9 @@ enum wait_cause { WAIT_QUOTA = 1, WAIT_SELF, WAIT_NEIGHBOUR, WAIT_WAKEUP };
 struct wait_row {
 	uint64_t cgroup_id;
 	uint64_t cause;
-	uint64_t other_cgroup_id; /* who held the CPU, for WAIT_NEIGHBOUR; else 0 */
+	uint64_t other_cgroup_id; /* who held the CPU, for WAIT_NEIGHBOUR. 0: several, or none */
 	uint64_t wait_ns;
+	uint64_t other_comm[2]; /* the process that held it, if that is in the root cgroup */
 };
 
 /* A cgroup's CPU quota at the end of the interval, and the growth of its cpu.stat during it. */
@@ -95,6 +118,16 @@ struct throttling_row {
 struct lifetime_row {
 	uint64_t cgroup_id;
 	uint64_t created_ns, removed_ns; /* 0: this row does not say */
+};
+
+/* In place of the number of a NOTE_FILE. */
+enum { FILE_UNKNOWN, FILE_NOT_ELF };
+
+/* What was behind an MMAP2. One without a time of its own has that of its process's birth. */
+struct mapping_row {
+	uint64_t pid, start, len, time_ns;
+	uint64_t file;
+	uint64_t offset; /* in the file */
 };
 
 /*

@@ -17,7 +17,7 @@ struct reader {
 	struct container container;
 	struct part *current;
 	uint64_t horizon; /* a later record of the current part waits for the other parts */
-	bool is_cut, saw_end;
+	bool is_cut, saw_end, stops_waiting;
 	/* Neighbouring records come from one ring, and so mostly from one event. */
 	uint64_t last_id;
 	const struct recorded_event *last_event;
@@ -45,12 +45,13 @@ void reader_reject(struct reader *reader, const struct record *record, const str
 	report_damage(reader, "damaged_records", record, cause->message, outcome);
 }
 
-struct reader *reader_open(const char *path, struct metadata *metadata, struct error *err)
+struct reader *reader_open(const struct source *source, struct metadata *metadata,
+			   struct error *err)
 {
 	AUTO(reader_free) struct reader *reader = NEW(struct reader);
 
 	reader->metadata = metadata;
-	return container_open(&reader->container, path, metadata, err) ? NULL : TAKE(reader);
+	return container_open(&reader->container, source, metadata, err) ? NULL : TAKE(reader);
 }
 
 void reader_free(struct reader *reader)
@@ -110,30 +111,39 @@ static void report_torn(struct reader *reader, const struct record *record, cons
 		layout->is_damaged = false;
 }
 
-static int next_of_any_part(struct reader *reader, struct record *record, struct error *err)
+static enum read_status next_of_any_part(struct reader *reader, struct record *record,
+					 struct error *err)
 {
-	if (reader->current && reader->current->ends_here)
+	if (reader->current && reader->current->ends_here) {
+		input_end_here(reader->current->input);
 		end_part(reader);
+	}
 	while (reader->current || choose_part(reader)) {
 		struct part *part = reader->current;
 
 		if (part->waiting.time) {
 			*record = EXCHANGE(part->waiting, (struct record){ 0 });
-			return 1;
+			return READ_MORE;
 		}
 		record->file = part->name;
 
 		enum stream_status status = stream_next(part->stream, record, err);
 
 		if (status == STREAM_RECORD)
-			return 1;
+			return READ_MORE;
 		if (status == STREAM_REFUSED)
-			return -1;
+			return READ_FAILED;
+		if (status == STREAM_WAITING && !reader->stops_waiting)
+			return READ_WAITING;
+		if (status == STREAM_WAITING) {
+			input_stop(part->input);
+			continue;
+		}
 		if (status == STREAM_DAMAGED)
 			report_torn(reader, record, err->message);
 		end_part(reader);
 	}
-	return 0;
+	return READ_END;
 }
 
 static const struct recorded_event *event_of(struct reader *reader, const struct record *record,
@@ -309,13 +319,13 @@ static int check_at_end(struct reader *reader, struct error *err)
 	return 0;
 }
 
-int reader_next(struct reader *reader, struct record *record, struct error *err)
+enum read_status reader_next(struct reader *reader, struct record *record, struct error *err)
 {
 	for (;;) {
 		int status = next_of_any_part(reader, record, err);
 
-		if (status <= 0)
-			return status < 0 ? -1 : check_at_end(reader, err);
+		if (status != READ_MORE)
+			return status == READ_END ? check_at_end(reader, err) : status;
 		record->event = NULL;
 		record->time = 0;
 		status = record->type < RECORD_FIRST_TOOL_TYPE ?
@@ -324,6 +334,11 @@ int reader_next(struct reader *reader, struct record *record, struct error *err)
 		if (status)
 			return status;
 	}
+}
+
+void reader_stop_waiting(struct reader *reader)
+{
+	reader->stops_waiting = true;
 }
 
 bool reader_is_complete(const struct reader *reader)

@@ -8,19 +8,26 @@
 #pragma once
 
 #include "perfdata/metadata.h"
+#include "perfdata/source.h"
 
 struct reader;
 
-/* "-" is standard input. `metadata` outlives the reader. Errors do not repeat the path. */
-struct reader *reader_open(const char *path, struct metadata *metadata, struct error *err);
+/* `metadata` outlives the reader. Errors do not repeat the path. */
+struct reader *reader_open(const struct source *source, struct metadata *metadata,
+			   struct error *err);
 void reader_free(struct reader *reader);
 DEFINE_AUTO(struct reader *, reader_free)
 
+enum read_status { READ_FAILED = -1, READ_END, READ_MORE, READ_WAITING /* for a live source */ };
+
 /*
- * Returns 1 with a record, 0 at the end, or -1. Of tool records, only FINISHED_ROUND and cgrec's
- * notes (as RECORD_EVENT_UPDATE, with the body at the note's header) come out.
+ * READ_MORE comes with a record. Of tool records, only FINISHED_ROUND and cgrec's notes (as
+ * RECORD_EVENT_UPDATE, with the body at the note's header) come out.
  */
-int reader_next(struct reader *reader, struct record *record, struct error *err);
+enum read_status reader_next(struct reader *reader, struct record *record, struct error *err);
+
+/* A live source then ends as soon as it has no more. */
+void reader_stop_waiting(struct reader *reader);
 
 /* For a record whose body turns out not to make sense, and for one of an unknown type. */
 void reader_reject(struct reader *reader, const struct record *record, const struct error *cause);

@@ -41,7 +41,8 @@ struct mmap_record mmap_record_parse(uint32_t type, uint16_t misc, struct cursor
 	mmap.pgoff = cursor_u64(body, "the mapping's offset");
 	if (type == PERF_RECORD_MMAP2) {
 		parse_file_identity(misc, body, &mmap);
-		cursor_bytes(body, 2 * sizeof(uint32_t), "protection and flags");
+		mmap.prot = cursor_u32(body, "the mapping's protection");
+		mmap.flags = cursor_u32(body, "the mapping's flags");
 	}
 	mmap.path = cursor_string(body, "the mapping's path");
 	return mmap;
@@ -65,6 +66,7 @@ struct task_record task_record_parse(struct cursor *body)
 	task.parent_pid = cursor_u32(body, "the parent's pid");
 	task.tid = cursor_u32(body, "the tid");
 	task.parent_tid = cursor_u32(body, "the parent's tid");
+	task.time_ns = cursor_left(body) ? cursor_u64(body, "the time") : 0;
 	return task;
 }
 
@@ -103,6 +105,11 @@ struct build_id_record build_id_record_parse(uint16_t misc, struct cursor *body,
 	entry.build_id = build_id_of(bytes, misc & MISC_BUILD_ID_SIZE ? size : MAX_BUILD_ID_SIZE);
 	entry.path = cursor_string(body, "the file's path");
 	return entry;
+}
+
+uint64_t task_birth_ns(const struct task_record *fork, uint16_t misc, uint64_t record_ns)
+{
+	return misc & PERF_RECORD_MISC_FORK_EXEC ? fork->time_ns : record_ns;
 }
 
 bool mapping_is_anonymous(const char *path)

@@ -14,6 +14,7 @@ struct mmap_record {
 	uint32_t major, minor;
 	uint64_t inode, generation;
 	struct build_id build_id;
+	uint32_t prot, flags; /* as for mmap(); only MMAP2 has them */
 	const char *path;
 };
 
@@ -25,6 +26,7 @@ struct comm_record {
 /* FORK and EXIT */
 struct task_record {
 	uint32_t pid, parent_pid, tid, parent_tid;
+	uint64_t time_ns;
 };
 
 struct cgroup_record {
@@ -51,6 +53,10 @@ struct task_record task_record_parse(struct cursor *body);
 struct cgroup_record cgroup_record_parse(struct cursor *body);
 struct ksymbol_record ksymbol_record_parse(struct cursor *body);
 struct build_id_record build_id_record_parse(uint16_t misc, struct cursor *body, bool has_pid);
+
+/* A FORK that only describes a process has a time of its own, and the process's birth in its body.
+ */
+uint64_t task_birth_ns(const struct task_record *fork, uint16_t misc, uint64_t record_ns);
 
 /* Whether no ordinary file is behind a mapping's path, so that code there is a JIT compiler's. */
 bool mapping_is_anonymous(const char *path);

@@ -193,6 +193,9 @@ static enum stream_status skip_hardware_trace(struct stream *stream, struct reco
 static enum stream_status next_plain(struct stream *stream, struct record *record,
 				     struct error *err)
 {
+	if (input_awaits(stream->input, HEADER_SIZE))
+		return STREAM_WAITING;
+
 	struct cursor bytes = input_peek(stream->input, HEADER_SIZE, stream->swap);
 
 	record->offset = stream->input->offset;
@@ -208,10 +211,12 @@ static enum stream_status next_plain(struct stream *stream, struct record *recor
 		return damaged(err, SECOND_RECORDING);
 	if (size < HEADER_SIZE)
 		return too_short(size, err);
-	record->body = input_peek(stream->input, size, stream->swap);
-	if (cursor_left(&record->body) < size)
+	if (input_awaits(stream->input, size))
+		return STREAM_WAITING;
+	bytes = input_peek(stream->input, size, stream->swap);
+	if (cursor_left(&bytes) < size)
 		return ran_out(stream, "a record", err);
-	cursor_bytes(&record->body, HEADER_SIZE, "the header");
+	cursor_reset(&record->body, bytes.next + HEADER_SIZE, size - HEADER_SIZE, stream->swap);
 	input_consume(stream->input, size);
 
 	if (record->type == RECORD_HEADER_TRACING_DATA)

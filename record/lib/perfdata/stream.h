@@ -23,6 +23,7 @@ struct record {
 enum stream_status {
 	STREAM_RECORD,
 	STREAM_END,
+	STREAM_WAITING, /* the input is live, and the next record has not been written yet */
 	STREAM_DAMAGED, /* the next record cannot be found; record->offset says where */
 	STREAM_REFUSED, /* past a limit, or the input cannot be read */
 };

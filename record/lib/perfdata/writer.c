@@ -11,35 +11,46 @@
 #include <sys/param.h>
 #include <zstd.h>
 
-#include "base/file.h"
 #include "perfdata/encode.h"
 
 enum {
 	PENDING_LIMIT = 256 * 1024,
-	DIRECT_WRITE = 64 * 1024, /* from here on a system call is cheaper than a copy */
 	MAX_COMMAND = 4096,
 };
 
 struct writer {
-	const struct file_description *description;
+	struct file_description description;
 	int fd;
 	bool seekable;
 	int failure; /* the first errno */
 	struct file_header header;
-	uint64_t written;
-	bool round_is_empty;
+	uint64_t written, dropped;
+	writer_waiter *wait;
+	void *wait_context;
+	bool round_is_empty, compresses_notes, is_corked;
 
 	ZSTD_CCtx *zstd;
-	byte_vector uncompressed, pending;
+	byte_vector aliased, uncompressed, pending;
 	byte_vector record; /* the one that is being built */
 };
 
 static void write_out(struct writer *writer, const void *bytes, size_t size)
 {
+	size_t done = 0;
+
+	while (done < size && !writer->failure) {
+		ssize_t put = TEMP_FAILURE_RETRY(
+			write(writer->fd, (const char *)bytes + done, size - done));
+
+		if (put >= 0)
+			done += put;
+		else if (errno != EAGAIN || !writer->wait)
+			writer->failure = errno;
+		else if (!writer->wait(writer->wait_context, writer->fd))
+			writer->failure = EAGAIN;
+	}
 	if (writer->failure)
-		return;
-	if (file_write_all(writer->fd, bytes, size) < 0)
-		writer->failure = errno;
+		writer->dropped += size - done;
 	else
 		writer->written += size;
 }
@@ -79,17 +90,43 @@ static void compress_records(struct writer *writer)
 static void add_plain(struct writer *writer, const void *records, size_t size)
 {
 	compress_records(writer);
-	if (size >= DIRECT_WRITE || writer->pending.len >= PENDING_LIMIT)
+	if (writer->pending.len >= PENDING_LIMIT && !writer->is_corked)
 		write_pending(writer);
-	if (size >= DIRECT_WRITE)
-		write_out(writer, records, size);
-	else
-		put_bytes(&writer->pending, records, size);
+	put_bytes(&writer->pending, records, size);
+}
+
+static void replace_id(const struct map *aliases, uint64_t *id)
+{
+	const uint64_t *known = map_find_u64(aliases, *id);
+
+	if (known)
+		*id = *known;
+}
+
+/* Returns a copy of the records with only such ids as the header has. */
+static const void *with_known_ids(struct writer *writer, const void *records, size_t size)
+{
+	const struct map *aliases = writer->description.id_aliases;
+
+	writer->aliased.len = 0;
+	put_bytes(&writer->aliased, records, size);
+	for (size_t offset = 0; offset < size;) {
+		struct perf_event_header *record = (void *)(writer->aliased.items + offset);
+
+		offset += record->size;
+		if (record->type == PERF_RECORD_SAMPLE || record->type == PERF_RECORD_LOST)
+			replace_id(aliases, (uint64_t *)(record + 1));
+		if (record->type != PERF_RECORD_SAMPLE)
+			replace_id(aliases, (uint64_t *)(writer->aliased.items + offset) - 1);
+	}
+	return writer->aliased.items;
 }
 
 void writer_records(struct writer *writer, const void *records, size_t size)
 {
 	writer->round_is_empty = false;
+	if (writer->description.id_aliases && writer->description.id_aliases->len)
+		records = with_known_ids(writer, records, size);
 	if (!writer->zstd) {
 		add_plain(writer, records, size);
 		return;
@@ -120,6 +157,8 @@ static const struct perf_event_header *end_record(struct writer *writer)
 	header->size = writer->record.len;
 	if (header->type < RECORD_FIRST_TOOL_TYPE)
 		writer_records(writer, header, header->size);
+	else if (writer->zstd && writer->compresses_notes)
+		put_bytes(&writer->uncompressed, header, header->size);
 	else
 		add_plain(writer, header, header->size);
 	return header;
@@ -181,11 +220,19 @@ bool writer_note(struct writer *writer, enum note_type type, uint64_t time_ns, c
 	if (size > MAX_NOTE_BODY)
 		return false;
 
-	byte_vector *record = begin_update(writer, NOTE_KIND, writer->description->events.items);
+	byte_vector *record = begin_update(writer, NOTE_KIND, writer->description.events.items);
 
 	put_bytes(record, &header, sizeof(header));
 	put_bytes(record, body, size);
 	return end_record(writer);
+}
+
+void writer_note_compressed(struct writer *writer, enum note_type type, uint64_t time_ns,
+			    const void *body, size_t size)
+{
+	writer->compresses_notes = true;
+	writer_note(writer, type, time_ns, body, size);
+	writer->compresses_notes = false;
 }
 
 void writer_note_rows(struct writer *writer, enum note_type type, uint64_t start_ns,
@@ -206,7 +253,7 @@ void writer_note_rows(struct writer *writer, enum note_type type, uint64_t start
 
 static void begin_seekable(struct writer *writer)
 {
-	const struct file_description *description = writer->description;
+	const struct file_description *description = &writer->description;
 	struct file_header *header = &writer->header;
 	SCOPED(vector_release) byte_vector ids = { 0 }, attrs = { 0 };
 
@@ -233,7 +280,7 @@ static void add_tracing_data_record(struct writer *writer)
 {
 	SCOPED(vector_release) byte_vector body = { 0 };
 
-	if (!feature_encode(&body, FEATURE_TRACING_DATA, writer->description))
+	if (!feature_encode(&body, FEATURE_TRACING_DATA, &writer->description))
 		return;
 	put_padding(&body, 0);
 	put_u32(begin_record(writer, RECORD_HEADER_TRACING_DATA, 0), body.len);
@@ -245,7 +292,7 @@ static void begin_pipe(struct writer *writer)
 {
 	put_u64(&writer->pending, PERF_MAGIC);
 	put_u64(&writer->pending, PIPE_HEADER_SIZE);
-	vector_for_each(event, &writer->description->events) {
+	vector_for_each(event, &writer->description.events) {
 		byte_vector *record = begin_record(writer, RECORD_HEADER_ATTR, 0);
 
 		put_bytes(record, &event->attr, WRITTEN_ATTR_SIZE);
@@ -257,7 +304,7 @@ static void begin_pipe(struct writer *writer)
 		byte_vector *record = begin_record(writer, RECORD_HEADER_FEATURE, 0);
 
 		put_u64(record, feature);
-		if (feature_encode(record, feature, writer->description))
+		if (feature_encode(record, feature, &writer->description))
 			end_record(writer);
 	}
 	add_tracing_data_record(writer);
@@ -295,7 +342,7 @@ static void introduce_event(struct writer *writer, const struct written_event *e
 		return;
 	note_add_text(&pairs, "system", event->trace_system);
 	note_add_text(&pairs, "format", event->trace_format);
-	writer_note(writer, NOTE_TRACE_FORMAT, writer->description->host.reference_clock_ns,
+	writer_note(writer, NOTE_TRACE_FORMAT, writer->description.host.reference_clock_ns,
 		    pairs.items, pairs.len);
 }
 
@@ -303,7 +350,7 @@ struct writer *writer_new(int fd, bool seekable, const struct file_description *
 {
 	struct writer *writer = NEW(struct writer);
 
-	writer->description = description;
+	writer->description = *description;
 	writer->fd = fd;
 	writer->seekable = seekable;
 	if (description->zstd_level) {
@@ -323,11 +370,30 @@ struct writer *writer_new(int fd, bool seekable, const struct file_description *
 	return writer;
 }
 
+void writer_when_full(struct writer *writer, writer_waiter *wait, void *context)
+{
+	writer->wait = wait;
+	writer->wait_context = context;
+}
+
+void writer_cork(struct writer *writer)
+{
+	writer->is_corked = true;
+}
+
+void writer_uncork(struct writer *writer)
+{
+	writer->is_corked = false;
+	if (writer->pending.len >= PENDING_LIMIT)
+		write_pending(writer);
+}
+
 void writer_free(struct writer *writer)
 {
 	if (!writer)
 		return;
 	ZSTD_freeCCtx(writer->zstd);
+	vector_release(&writer->aliased);
 	vector_release(&writer->uncompressed);
 	vector_release(&writer->pending);
 	vector_release(&writer->record);
@@ -375,7 +441,7 @@ static void write_features(struct writer *writer)
 	for (enum feature feature = 0; feature <= FEATURE_LAST_KNOWN; feature++) {
 		size_t start = bodies.len;
 
-		if (feature_encode(&bodies, feature, writer->description)) {
+		if (feature_encode(&bodies, feature, &writer->description)) {
 			vector_add(&table, (struct file_section){ start, bodies.len - start });
 			present |= 1ULL << feature;
 		}
@@ -401,6 +467,11 @@ int writer_finish(struct writer *writer, uint64_t end_ns, struct error *err)
 	return check(writer, err);
 }
 
+int writer_fd(const struct writer *writer)
+{
+	return writer->fd;
+}
+
 bool writer_failed(const struct writer *writer)
 {
 	return writer->failure;
@@ -409,4 +480,9 @@ bool writer_failed(const struct writer *writer)
 uint64_t writer_size(const struct writer *writer)
 {
 	return writer->written;
+}
+
+uint64_t writer_dropped(const struct writer *writer)
+{
+	return writer->dropped;
 }

@@ -13,8 +13,7 @@
 #include "base/diagnostics.h"
 #include "base/memory.h"
 #include "base/vector.h"
-#include "perfdata/format.h"
-#include "perfdata/host.h"
+#include "perfdata/description.h"
 #include "perfdata/note.h"
 
 /* Every event of a written file has these, so that all records end alike. */
@@ -28,35 +27,19 @@ struct record_trailer {
 	uint64_t id;
 };
 
-enum {
-	WRITTEN_ATTR_SIZE = PERF_ATTR_SIZE_VER7, /* perf 6.1 refuses more */
-	/* Of one event in the pipe format, where they must fit one record. */
-	MAX_PIPE_IDS = (MAX_RECORD_SIZE - WRITTEN_ATTR_SIZE) / sizeof(uint64_t) - 1,
-};
-
-struct written_event {
-	const char *name;
-	struct perf_event_attr attr;
-	VECTOR(uint64_t) ids;
-	uint32_t group_size; /* for the leader of a group, itself included; else 0 */
-	const char *trace_system, *trace_format; /* of a tracepoint */
-};
-
-/* What a file says about itself. It must outlive the writer. */
-struct file_description {
-	struct host host; /* reference_clock_ns is the recording's start */
-	char *const *argv;
-	uint32_t highest_cpu;
-	VECTOR(struct written_event) events;
-	char *trace_header_page, *trace_header_event; /* if there are tracepoints */
-	int zstd_level; /* 0: no compression */
-};
-
 struct writer;
 
 /* Writes all that precedes the records, NOTE_HOST included. `fd` stays the caller's. */
 struct writer *writer_new(int fd, bool seekable, const struct file_description *description);
 void writer_free(struct writer *writer);
+
+/* For a descriptor that does not block. Returns once it has room, or false to fail with EAGAIN. */
+typedef bool writer_waiter(void *context, int fd);
+void writer_when_full(struct writer *writer, writer_waiter *wait, void *context);
+
+/* Between these two, records only gather in memory. */
+void writer_cork(struct writer *writer);
+void writer_uncork(struct writer *writer);
 
 /* Whole records as the kernel made them. */
 void writer_records(struct writer *writer, const void *records, size_t size);
@@ -78,6 +61,9 @@ void note_add_diagnostic(byte_vector *pairs, const struct diagnostic *diagnostic
 /* False, with nothing written, if the body is larger than MAX_NOTE_BODY. */
 bool writer_note(struct writer *writer, enum note_type type, uint64_t time_ns, const void *body,
 		 size_t size);
+/* The same, but with -z the note is compressed along with the samples. */
+void writer_note_compressed(struct writer *writer, enum note_type type, uint64_t time_ns,
+			    const void *body, size_t size);
 /* An array of one of note.h's row structs, in as many notes as it takes; none for no rows. */
 void writer_note_rows(struct writer *writer, enum note_type type, uint64_t start_ns,
 		      uint64_t end_ns, const void *rows, size_t count, size_t row_size);
@@ -88,5 +74,8 @@ int writer_flush(struct writer *writer, struct error *err);
 /* Writes NOTE_END and the features. */
 int writer_finish(struct writer *writer, uint64_t end_ns, struct error *err);
 
+int writer_fd(const struct writer *writer);
 bool writer_failed(const struct writer *writer);
 uint64_t writer_size(const struct writer *writer);
+/* The bytes that a failure has kept from the file. */
+uint64_t writer_dropped(const struct writer *writer);

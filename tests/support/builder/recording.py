@@ -1,11 +1,14 @@
 """What cgrec adds to a perf.data: its notes. Times in the database equal the `at` given here."""
 import enum
+from collections import defaultdict
+from typing import NamedTuple
 
 from .containers import Type
 from .encoding import as_bytes, padded
-from .perfdata import MS, SECOND, START, PerfData
+from .perfdata import MS, SECOND, START, PerfData, with_markers
 
 NOTE_KIND = 0x6365726763
+EVENT_NAME = 2  # perf's kind of EVENT_UPDATE
 CUT = 2**64 - 32  # in a stack: frames were cut off here
 JIT_START, JIT_SIZE, FUNCTION_SIZE = 0x7E0000000000, 2**32, 0x100
 WAIT_CAUSES = {"quota": 1, "self": 2, "neighbour": 3, "wakeup": 4}
@@ -25,6 +28,16 @@ class Note(enum.IntEnum):
     WORKLOAD = 11
     JIT_MAP = 12
     BUILD_ID = 13
+    SETTLED = 19
+    SLEEPS = 20
+    WAIT_HISTOGRAM = 21
+
+
+class Waker(NamedTuple):
+    cgroup: int
+    comm: str
+    pid: int
+    stack: list
 
 
 def pairs(**values):
@@ -61,6 +74,11 @@ class Recording(PerfData):
 
     def note(self, kind, body=b"", at=None, version=1, **values):
         self.records.append(self.encode_note(kind, body + pairs(**values), self.clock(at), version))
+
+    def name_in_stream(self, event):
+        """As cgrec does, so that a file has the name before it has its features."""
+        body = self.encoder.u64(EVENT_NAME, event.ids[0]) + padded(as_bytes(event.name) + b"\0")
+        self.records.append((Type.EVENT_UPDATE, self.encoder.record(Type.EVENT_UPDATE, body)))
 
     def rows(self, kind, rows, start, end):
         for first in range(0, len(rows), 1000):
@@ -105,8 +123,36 @@ class Recording(PerfData):
         self.rows(Note.COUNTS, [(cgroup, self.counters[event], idle, value, enabled, running)
                                 for cgroup, value in values.items()], start, end)
 
-    def wait(self, cgroup, cause, wait_ns, other=0, start=0, end=SECOND):
-        self.rows(Note.WAITS, [(cgroup, WAIT_CAUSES[cause], other, wait_ns)], start, end)
+    def comm_words(self, comm):
+        order = "big" if self.encoder.u64(1)[-1] else "little"
+        data = as_bytes(comm).ljust(16, b"\0")
+        return int.from_bytes(data[:8], order), int.from_bytes(data[8:], order)
+
+    def wait(self, cgroup, cause, wait_ns, other=0, start=0, end=SECOND, comm=None):
+        self.rows(Note.WAITS, [(cgroup, WAIT_CAUSES[cause], other, wait_ns,
+                                *(self.comm_words(comm) if comm else ()))], start, end)
+
+    def wait_lengths(self, cgroup, lengths, start=0, end=SECOND):
+        """The histogram of these waits, with two buckets for each power of two."""
+        buckets = defaultdict(list)
+        for length in lengths:
+            width = 1 << length.bit_length() - 2
+            buckets[length // width * width, (length // width + 1) * width].append(length)
+        self.rows(Note.WAIT_HISTOGRAM, [(cgroup, *ends, len(members), max(members))
+                                        for ends, members in buckets.items()], start, end)
+
+    def sleep(self, start, end, *, period=None, count=1, longest=None, flags=0, waker=None, pid=100,
+              **sample):
+        """A sample of offcpu-time with its row. `flags` are those of docs/format.md."""
+        period, waker = period or end - start, waker or Waker(0, "", 0, [])
+        chain = with_markers([frame if isinstance(frame, int) else self.function(waker.pid, frame)
+                              for frame in waker.stack])
+        row = (pid, START + end, period, START + start, 0 if flags & 2 else count,
+               longest or period, flags, waker.cgroup, waker.pid, waker.pid,
+               *self.comm_words(waker.comm), len(chain))
+        self.note(Note.SLEEPS, self.encoder.u64(START + end, len(row), *row, *chain), at=end)
+        (event,) = (event for event in self.events if event.name == "offcpu-time")
+        self.sample(event, at=end, period=period, pid=pid, **sample)
 
     def throttling(self, cgroup, *, quota=20 * MS, period=100 * MS, periods=10,
                    throttled_periods=0, throttled_ns=0, start=0, end=SECOND):

@@ -1,4 +1,0 @@
-#pragma once
-
-/* The answer to --help. */
-extern const char cgrec_help[];

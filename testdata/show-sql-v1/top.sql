@@ -1,0 +1,353 @@
+-- Cgroups by their share of the samples, with their counts
+--
+-- One row per cgroup, without those below it; `tree` adds them up.
+--
+--   label             the short name, else the path, else #id; [idle] for the idle task
+--   cgroup            the path; NULL under --by
+--   cgroup_id         the kernel's id; NULL under --by
+--   is_idle           1 on the line of the idle task
+--   host              where it ran
+--   recording_id      the first recording that has it
+--   event, unit       the sampled event, and the unit of its periods: ns or count
+--   percent           its share of the selected period_sum
+--   samples           how many it has
+--   period_sum        their weight
+--   cpu_ns, context_switches, page_faults, cycles, instructions
+--                     counted, not sampled; NULL if not counted
+--   ipc               instructions per cycle
+--   scaled            1 if a count was multiplexed, and so is an estimate
+--
+-- @table event:caption percent:bar,as=SHARE samples period_sum:optional cpu_ns:scaled,as=CPU
+-- @table context_switches:scaled,optional,as=SWITCHES page_faults:scaled,optional,as=FAULTS
+-- @table ipc:scaled host:caption cgroup_id:tiebreak,as=ID recording_id:tiebreak,as=RECORDING
+-- @table label:as=CGROUP cgroup:optional,distinct,as=PATH
+-- @affects samples cgroups counts
+-- @empty the recording has neither samples nor counts
+WITH RECURSIVE selected_recordings AS MATERIALIZED (
+    -- The recordings that --recording, --from and --to leave, laid out on one time axis. It starts
+    -- with the earliest recording; one that has no wall-clock time starts at 0.
+    SELECT
+        recording_id,
+        hostname,
+        -- Recordings that agree in this mean the same cgroup by an id.
+        coalesce(boot_id || '/' || hierarchy, recording_id) AS id_space,
+        start_unix_ns,
+        duration_ns,
+        offset_ns,  -- Add it to a time of the recording to get one on the axis.
+        coalesce(/*:from_ns*/NULL - offset_ns, -9223372036854775807) AS from_ns,  -- In the recording's time.
+        coalesce(/*:to_ns*/NULL - offset_ns, 9223372036854775807) AS to_ns,
+        min(coalesce(/*:to_ns*/NULL - offset_ns, duration_ns), duration_ns)
+        - max(coalesce(/*:from_ns*/NULL - offset_ns, 0), 0) AS span_ns  -- How much of it is selected.
+    FROM (
+        SELECT
+            *,
+            coalesce(start_unix_ns - (
+                SELECT min(earliest.start_unix_ns) FROM recordings AS earliest
+                WHERE /*:recording*/NULL IS NULL
+            ), 0) AS offset_ns
+        FROM recordings
+        WHERE recording_id = coalesce(/*:recording*/NULL, recording_id)
+    )
+    WHERE
+        (/*:from_ns*/NULL IS NULL OR /*:from_ns*/NULL <= offset_ns + duration_ns)
+        AND (/*:to_ns*/NULL IS NULL OR /*:to_ns*/NULL > offset_ns)
+),
+
+selected_events AS MATERIALIZED (
+    -- The sampled events of the selected recordings: all of them, or the one that --event names.
+    SELECT *
+    FROM events
+    WHERE
+        name = coalesce(/*:event*/NULL, name)
+        AND recording_id IN (SELECT recording_id FROM selected_recordings)
+),
+
+main_events AS MATERIALIZED (
+    -- One event, with a row for each recording that has it: the one that --event names, or else the
+    -- first with samples. The periods of these rows may be added up.
+    SELECT *
+    FROM selected_events
+    WHERE (name, unit) = (
+        SELECT
+            name,
+            unit
+        FROM selected_events
+        ORDER BY sample_count = 0, name = 'offcpu-time', event_index, recording_id
+        LIMIT 1
+    )
+),
+
+selected_cgroups AS MATERIALIZED (
+    -- The cgroups that --cgroup and --cgroup-glob leave.
+    SELECT cgroup_key
+    FROM cgroups
+    WHERE
+        recording_id = coalesce(/*:recording*/NULL, recording_id)
+        AND (/*:cgroup_glob*/NULL IS NULL OR glob(/*:cgroup_glob*/NULL, path) OR glob(/*:cgroup_glob*/NULL, label))
+        AND (
+            /*:cgroup*/NULL IS NULL OR /*:cgroup*/NULL = '/'
+            OR instr(path || '/', '/' || ltrim(/*:cgroup*/NULL, '/') || '/') = 1
+            OR /*:cgroup*/NULL IN (
+                label, container_label, container, container_id, pod_label, pod, namespace,
+                systemd_unit, '#' || cgroup_id
+            )
+        )
+),
+
+selected_samples AS NOT MATERIALIZED (
+    -- The samples that the filters leave, of every selected event. A sample without a time is in no
+    -- time window.
+    -- @streamed
+    SELECT
+        s.sample_id,
+        c.recording_id,
+        c.event_key,
+        c.cgroup_key,
+        c.is_idle,
+        iif(c.is_idle, -2 * c.recording_id, coalesce(c.cgroup_key, 1 - 2 * c.recording_id))
+        AS owner_key,
+        c.pid,
+        c.tid,
+        c.comm,
+        c.process,
+        s.context_id,
+        s.stack_id,
+        s.cpu,
+        s.time_ns,
+        s.time_ns + r.offset_ns AS axis_ns,
+        coalesce(s.period, c.usual_period) AS period
+    FROM selected_recordings AS r
+    CROSS JOIN _run AS k ON r.recording_id = k.recording_id
+    CROSS JOIN _sample AS s ON s.sample_id BETWEEN k.first_sample_id AND k.last_sample_id
+    CROSS JOIN _context AS c ON s.context_id = c.context_id
+    WHERE
+        (/*:event*/NULL IS NULL OR c.event_key IN (SELECT event_key FROM selected_events))
+        AND (
+            coalesce(/*:cgroup*/NULL, /*:cgroup_glob*/NULL) IS NULL
+            OR c.cgroup_key IN (SELECT cgroup_key FROM selected_cgroups)
+        )
+        AND (coalesce(/*:from_ns*/NULL, /*:to_ns*/NULL) IS NULL OR (s.time_ns >= r.from_ns AND s.time_ns < r.to_ns))
+),
+
+main_samples AS NOT MATERIALIZED (
+    -- The selected samples of the one event that a report shows.
+    -- @streamed
+    SELECT *
+    FROM selected_samples
+    WHERE event_key IN (SELECT event_key FROM main_events)
+),
+
+cgroup_sums AS MATERIALIZED (
+    -- main_samples summed by owner. Only a time window makes it read the samples.
+    SELECT
+        iif(s.is_idle, -2 * e.recording_id, coalesce(s.cgroup_key, 1 - 2 * e.recording_id))
+        AS owner_key,
+        s.sample_count AS samples,
+        s.period_sum
+    FROM _cgroup_sum AS s CROSS JOIN events AS e ON s.event_key = e.event_key
+    WHERE
+        coalesce(/*:from_ns*/NULL, /*:to_ns*/NULL) IS NULL
+        AND s.event_key IN (SELECT event_key FROM main_events)
+        AND (
+            coalesce(/*:cgroup*/NULL, /*:cgroup_glob*/NULL) IS NULL
+            OR s.cgroup_key IN (SELECT cgroup_key FROM selected_cgroups)
+        )
+    UNION ALL
+    SELECT owner_key, count(*), sum(period)
+    FROM main_samples
+    WHERE coalesce(/*:from_ns*/NULL, /*:to_ns*/NULL) IS NOT NULL
+    GROUP BY owner_key
+),
+
+selected_counts AS NOT MATERIALIZED (
+    -- The counts that the filters leave, of every counter, whatever --event says. An interval that the
+    -- time window cuts counts in proportion.
+    -- @streamed
+    SELECT
+        e.recording_id,
+        n.counter_key,
+        e.event,
+        e.unit,
+        e.method,
+        n.cgroup_key,
+        n.is_idle,
+        iif(n.is_idle, -2 * e.recording_id, coalesce(n.cgroup_key, 1 - 2 * e.recording_id))
+        AS owner_key,
+        n.enabled_ns,
+        n.running_ns,
+        max(n.start_ns, r.from_ns) AS start_ns,
+        min(n.end_ns, r.to_ns) AS end_ns,
+        CASE
+            WHEN n.start_ns >= r.from_ns AND n.end_ns <= r.to_ns THEN n.value
+            ELSE cast(
+                1.0 * n.value * (min(n.end_ns, r.to_ns) - max(n.start_ns, r.from_ns))
+                / (n.end_ns - n.start_ns) + 0.5 AS INTEGER
+            )
+        END AS value
+    FROM _count AS n
+    CROSS JOIN counters AS e ON n.counter_key = e.counter_key
+    CROSS JOIN selected_recordings AS r ON e.recording_id = r.recording_id
+    WHERE
+        n.end_ns > r.from_ns AND n.start_ns < r.to_ns
+        AND (
+            coalesce(/*:cgroup*/NULL, /*:cgroup_glob*/NULL) IS NULL
+            OR n.cgroup_key IN (SELECT cgroup_key FROM selected_cgroups)
+        )
+),
+
+count_sums AS MATERIALIZED (
+    -- selected_counts summed by owner and counter. `value` is NULL if the counter never ran. BPF sees
+    -- every cgroup that runs but stores no zeros, so they are put back here.
+    WITH stored AS (
+        SELECT
+            recording_id,
+            owner_key,
+            counter_key,
+            sum(value) AS value,
+            sum(enabled_ns) AS enabled_ns,
+            sum(running_ns) AS running_ns
+        FROM selected_counts
+        GROUP BY owner_key, counter_key
+    ),
+
+    zeros AS (
+        SELECT o.recording_id, o.owner_key, e.counter_key
+        FROM (SELECT DISTINCT recording_id, owner_key FROM stored) AS o
+        CROSS JOIN counters AS e ON o.recording_id = e.recording_id
+        WHERE e.method = 'bpf' AND e.counter_key IN (SELECT counter_key FROM stored WHERE value >= 0)
+        EXCEPT
+        SELECT recording_id, owner_key, counter_key FROM stored
+    )
+
+    SELECT
+        n.*,
+        e.event,
+        e.unit,
+        e.method,
+        CASE e.event
+            WHEN 'task-clock' THEN 'cpu-clock'
+            WHEN 'cs' THEN 'context-switches'
+            WHEN 'faults' THEN 'page-faults'
+            WHEN 'cpu-cycles' THEN 'cycles'
+            ELSE e.event
+        END AS usual_name
+    FROM (
+        SELECT * FROM stored
+        UNION ALL
+        SELECT *, 0, NULL, NULL FROM zeros
+    ) AS n
+    CROSS JOIN counters AS e ON n.counter_key = e.counter_key
+),
+
+owner_totals AS MATERIALIZED (
+    -- For each owner that may have run, its samples and the counts that cgrec takes by default.
+    SELECT
+        owner_key,
+        sum(samples) AS samples,
+        sum(period_sum) AS period_sum,
+        max(iif(event = 'cpu-clock', value, NULL)) AS cpu_ns,
+        max(iif(event = 'context-switches', value, NULL)) AS context_switches,
+        max(iif(event = 'page-faults', value, NULL)) AS page_faults,
+        max(iif(event = 'cycles', value, NULL)) AS cycles,
+        max(iif(event = 'instructions', value, NULL)) AS instructions,
+        max(scaled) AS scaled
+    FROM (
+        SELECT owner_key, samples, period_sum, NULL AS event, NULL AS value, 0 AS scaled
+        FROM cgroup_sums
+        UNION ALL
+        SELECT owner_key, 0, 0, usual_name, value, running_ns < enabled_ns AND value IS NOT NULL
+        FROM count_sums
+        WHERE usual_name IN ('cpu-clock', 'context-switches', 'page-faults', 'cycles', 'instructions')
+    )
+    GROUP BY owner_key
+    HAVING sum(samples) > 0 OR coalesce(max(value), 1) > 0
+),
+
+owners AS MATERIALIZED (
+    -- Whom samples, counts and waits are charged to, by their owner_key: a cgroup or, in each
+    -- recording, the idle task and whatever came without a cgroup id.
+    -- @key owner_key
+    SELECT
+        o.*,
+        r.hostname AS host,
+        r.id_space,
+        -- The same for one cgroup in every recording of a boot, and for no other.
+        r.id_space || ' ' || coalesce(o.cgroup_id, o.label) AS identity
+    FROM (
+        SELECT
+            cgroup_key AS owner_key,
+            recording_id,
+            0 AS is_idle,
+            cgroup_id,
+            parent_key,
+            path,
+            label
+        FROM cgroups
+        UNION ALL
+        SELECT -2 * recording_id, recording_id, 1, NULL, NULL, NULL, '[idle]' FROM recordings
+        UNION ALL
+        SELECT 1 - 2 * recording_id, recording_id, 0, NULL, NULL, NULL, '[no cgroup]' FROM recordings
+    ) AS o
+    CROSS JOIN selected_recordings AS r ON o.recording_id = r.recording_id
+),
+
+report_lines AS MATERIALIZED (
+    -- The line of a report that each owner belongs on: its own or, under --by, one for all on its host
+    -- that share a name. Idle time stays apart, and so do ids without a path, which could be anyone's.
+    -- @key owner_key
+    SELECT
+        owner_key,
+        recording_id,
+        host,
+        is_idle,
+        iif(shared IS NULL, identity, printf('%s/%s/%s', scope, shared, full_id)) AS line,
+        iif(shared IS NULL, id_space, scope) AS scope,
+        coalesce(shared, label) AS label,
+        iif(shared IS NULL, path, NULL) AS cgroup,
+        iif(shared IS NULL, cgroup_id, NULL) AS cgroup_id
+    FROM (
+        SELECT
+            o.*,
+            coalesce(o.host, o.id_space) AS scope,
+            -- For want of a name, a label has the beginning of an id, which two might share.
+            CASE
+                WHEN /*:by*/NULL = 'container' AND g.container IS NULL THEN g.container_id
+                WHEN /*:by*/NULL = 'pod' AND g.pod IS NULL THEN g.pod_uid
+            END AS full_id,
+            CASE
+                WHEN coalesce(/*:by*/NULL, 'cgroup') = 'cgroup' THEN NULL
+                WHEN o.cgroup_id IS NULL THEN o.label
+                WHEN /*:by*/NULL = 'host' THEN '[all]'
+                WHEN o.path IS NULL THEN NULL
+                WHEN /*:by*/NULL = 'container' THEN coalesce(g.container_label, '[no container]')
+                WHEN /*:by*/NULL = 'pod' THEN coalesce(g.pod_label, '[no pod]')
+                WHEN /*:by*/NULL = 'namespace' THEN coalesce(g.namespace, '[no namespace]')
+                WHEN /*:by*/NULL = 'unit' THEN coalesce(g.systemd_unit, '[no unit]')
+            END AS shared
+        FROM owners AS o LEFT JOIN cgroups AS g ON o.owner_key = g.cgroup_key
+    )
+)
+
+SELECT
+    max(l.label) AS label,
+    max(l.cgroup) AS cgroup,
+    l.cgroup_id,
+    l.is_idle,
+    l.host,
+    min(l.recording_id) AS recording_id,
+    (SELECT name FROM main_events) AS event,
+    (SELECT unit FROM main_events) AS unit,
+    100.0 * sum(t.period_sum) / (SELECT total(period_sum) FROM owner_totals) AS percent,
+    sum(t.samples) AS samples,
+    sum(t.period_sum) AS period_sum,
+    sum(t.cpu_ns) AS cpu_ns,
+    sum(t.context_switches) AS context_switches,
+    sum(t.page_faults) AS page_faults,
+    sum(t.cycles) AS cycles,
+    sum(t.instructions) AS instructions,
+    1.0 * sum(t.instructions) / sum(t.cycles) AS ipc,
+    coalesce(max(t.scaled), 0) AS scaled
+FROM owner_totals AS t CROSS JOIN report_lines AS l ON t.owner_key = l.owner_key
+GROUP BY l.line
+ORDER BY period_sum DESC, samples DESC, cpu_ns DESC, label, recording_id, l.cgroup_id
+LIMIT (-1);
