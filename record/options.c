@@ -27,6 +27,7 @@ enum {
 	OPTION_COUNTERS,
 	OPTION_DURATION,
 	OPTION_HOST_ROOT,
+	OPTION_HOSTNAME,
 	OPTION_IMPLIED,
 	OPTION_INTERVAL,
 	OPTION_KEEP,
@@ -101,6 +102,9 @@ static const struct option_row rows[] = {
 	OPTION(OPTION_HOST_ROOT, "host-root", "DIR",
 	       "Where the host's files are, when cgrec runs in a container. Pod and container "
 	       "names are read from the files of kubelet and the runtimes."),
+	OPTION(OPTION_HOSTNAME, "hostname", "NAME",
+	       "The host's name in the recording. Give it when cgrec runs in a container, which "
+	       "has a name of its own."),
 	OPTION(OPTION_NO_KEEP_FILES, "no-keep-files", NULL,
 	       "Do not copy sampled programs to the build-id cache. The functions of a program "
 	       "that is gone or replaced then have no names."),
@@ -316,6 +320,9 @@ static int apply(struct options *options, struct given *given, int option, const
 				       &options->duration_ns, err);
 	case OPTION_HOST_ROOT:
 		options->host_root = value;
+		return 0;
+	case OPTION_HOSTNAME:
+		options->hostname = value;
 		return 0;
 	case OPTION_INTERVAL:
 		return option_duration("--interval", value, NSEC_PER_MSEC, NSEC_PER_MSEC,

@@ -35,6 +35,13 @@ static struct collector *collector_of(struct addon *addon)
 	return container_of(addon, struct collector, addon);
 }
 
+static void report_delay(struct collector *collector)
+{
+	diagnose(&collector->session->diagnostics, "collector_behind", AFFECTS_ALL, 1,
+		 THE_COLLECTOR
+		 " could not keep up; all samples are there, but some may lack names");
+}
+
 static void request(struct collector *collector, uint32_t type, uint16_t misc, const void *body,
 		    size_t size)
 {
@@ -44,10 +51,8 @@ static void request(struct collector *collector, uint32_t type, uint16_t misc, c
 	    (channel->out.len < MAX_BACKLOG && channel_add(channel, type, misc, body, size)))
 		return;
 	collector->lacks_processes = true;
-	session_describe_again(collector->session);
-	diagnose(&collector->session->diagnostics, "collector_behind", AFFECTS_ALL, 1,
-		 THE_COLLECTOR
-		 " could not keep up; all samples are there, but some may lack names");
+	session_describe_again(collector->session, FROM_MEMORY);
+	report_delay(collector);
 }
 
 static void announce_file(struct collector *collector)
@@ -84,7 +89,7 @@ static void restart(struct collector *collector)
 		size = strlen(cgroups->items + at) + 1;
 		request(collector, REQUEST_CGROUP, 0, cgroups->items + at, size);
 	}
-	session_describe_again(collector->session);
+	session_describe_again(collector->session, FROM_MEMORY);
 }
 
 /* The JIT names that a file has may be stale for these samples, so its reader must not use them. */
@@ -123,6 +128,8 @@ static void take_note(struct collector *collector, const struct message *reply)
 	else if (writer)
 		writer_note_compressed(writer, reply->header.type, clock_ns(CLOCK_MONOTONIC),
 				       note.body.next, cursor_left(&note.body));
+	else
+		report_delay(collector);
 }
 
 static void take_reply(struct collector *collector, struct message *reply)

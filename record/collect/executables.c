@@ -351,7 +351,10 @@ void executables_sweep(struct executables *executables)
 
 void executables_end_file(struct executables *executables)
 {
-	map_for_each(struct shared_file *, shared, &executables->shared)
+	map_for_each(struct shared_file *, shared, &executables->shared) {
 		if (EXCHANGE((*shared)->is_awaited, false))
 			report_miss(executables, (*shared)->path, (*shared)->error);
+		/* It may pin a dead container's mount. The next file opens it in a living one. */
+		held_free(TAKE((*shared)->held));
+	}
 }

@@ -31,7 +31,9 @@ spec:
           image: localhost/cgrec:2.0.0
           command: [cgrec, -a, --why, -z, -F, "19", --interval, 10s, --off-cpu-thresh, 10s,
                     --rotate, 1m, --keep-age, 1h, --keep-size, 1G, --keep-files-max, 1G,
-                    -o, /var/lib/cgrec/perf.data, --host-root, /host]
+                    -o, /var/lib/cgrec/perf.data, --host-root, /host, --hostname, $(NODE)]
+          env:
+            - {name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
           resources:
             requests: {cpu: 200m, memory: 256Mi}  # A CPU limit would lose samples.
           securityContext:

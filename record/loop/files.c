@@ -42,8 +42,9 @@ static void write_diagnostics(struct files *files, uint64_t time_ns)
 static int fail_write(const struct files *files, const struct output_file *file,
 		      const struct writer *writer, struct error *err)
 {
-	errno = err->code;
-	if (errno == EAGAIN)
+	int code = errno = err->code;
+
+	if (code == EAGAIN)
 		return fail(err,
 			    "giving up on %s, whose reader has stalled: %" PRIu64 " bytes were not "
 			    "written, and what was recorded after the first %.1f s is incomplete",
@@ -51,8 +52,10 @@ static int fail_write(const struct files *files, const struct output_file *file,
 			    (double)(files->flushed_ns - files->start_ns) / NSEC_PER_SEC);
 	if (files->output.is_stream || !files->output.started)
 		return fail_errno(err, "cannot write to %s", file->path);
-	return fail(err, "cannot write %s: %m; what was written before can be loaded",
-		    file->hidden_path ?: file->path);
+	fail(err, "cannot write %s: %m; what was written before can be loaded",
+	     file->hidden_path ?: file->path);
+	err->code = code;
+	return -1;
 }
 
 static bool await_room(void *workload, int fd)

@@ -24,7 +24,7 @@ static void describe_host(struct host *host, const struct session *session,
 	struct utsname system = { 0 };
 
 	uname(&system);
-	host->hostname = xstrdup(system.nodename);
+	host->hostname = xstrdup(session->options->hostname ?: system.nodename);
 	host->kernel = xstrdup(system.release);
 	host->arch = xstrdup(system.machine);
 	host->recorder = xstrdup("cgrec " VERSION);

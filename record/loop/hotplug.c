@@ -142,7 +142,7 @@ static void reopen_cpu(struct hotplug *hotplug, int cpu, uint64_t since_ns)
 		if (reopen_event(hotplug, events.items[i],
 				 hotplug->description->events.items[i].ids.items[0], cpu, &err) < 0)
 			diagnose_failure(session, cpu, &err);
-	session_describe_again(session);
+	session_describe_again(session, FROM_PROC);
 	if (!cpus_contain(&session->cpus, cpu))
 		return;
 	vector_for_each(addon, &session->addons)

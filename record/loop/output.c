@@ -96,6 +96,12 @@ int output_open(struct output *output, const struct options *options, struct err
 	return output_next(output, err);
 }
 
+void output_prune(const struct output *output)
+{
+	if (output->is_series)
+		series_prune(&output->series, "");
+}
+
 static int reveal(struct output_file *file, struct error *err)
 {
 	if (rename(file->hidden_path, file->path) < 0)

@@ -52,5 +52,7 @@ int output_next(struct output *output, struct error *err);
  * In a series, this is when old files are deleted. err->code is ENOENT if this one has been.
  */
 int output_close(struct output *output, bool wait, struct error *err);
+/* Deletes the files of a series that are past its limits, although no new one is complete. */
+void output_prune(const struct output *output);
 /* For a closing file that could not be completed. It keeps the name that it has. */
 void output_abandon(struct output *output);

@@ -1,5 +1,6 @@
 #include "record/loop/recorder.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <malloc.h>
@@ -84,8 +85,10 @@ static int end_interval(struct recorder *recorder, uint64_t end_ns, struct error
 	if (EXCHANGE(recorder->round.losses.sideband_is_stale, false)) {
 		cgroup_names_rescan(&recorder->round.cgroup_names);
 		processes_scan(&recorder->round.processes);
-		processes_describe(&recorder->round.processes, end_ns);
+		recorder->round.owes_description = true;
 	}
+	if (EXCHANGE(recorder->round.owes_description, false))
+		processes_describe(&recorder->round.processes, end_ns);
 	/* A task is still sampled on its way out, after the record of its exit. */
 	processes_forget(&recorder->round.processes, start_ns - MIN(start_ns, NSEC_PER_SEC));
 	root_only_ids_end_interval(&recorder->round.root_only_ids, session);
@@ -325,8 +328,12 @@ int record(const struct options *options, struct error *err)
 	round_init(&recorder.round, &recorder.session, &recorder.sampler);
 	services_init(&recorder.services, &recorder.round);
 	if (prepare(&recorder, err) < 0 || scan_host(&recorder, err) < 0 ||
-	    start(&recorder, err) < 0 || run(&recorder, err) < 0 || stop(&recorder, err) < 0)
+	    start(&recorder, err) < 0 || run(&recorder, err) < 0 || stop(&recorder, err) < 0) {
+		/* Otherwise a service that is restarted would never get as far as deleting. */
+		if (err->code == ENOSPC || err->code == EDQUOT)
+			output_prune(&recorder.files.output);
 		return -1;
+	}
 	print_summary(&recorder);
 	return workload_finish(&recorder.workload);
 }

@@ -31,6 +31,7 @@ struct round {
 	struct cgroup_names cgroup_names; /* the caller sets it up, once the side-band is on */
 	struct root_only_ids root_only_ids;
 	struct losses losses;
+	bool owes_description; /* of all processes, at the end of this interval */
 	uint64_t nr_samples;
 	uint64_t marked_ns; /* the time of the last round_mark_end() that wrote a mark */
 

@@ -48,9 +48,10 @@ static void write_sample(struct session_services *calls, const struct event *eve
 	ADDONS_CALL(round->session, chain, sample->pid, sample->chain, sample->chain_len);
 }
 
-static void describe_again(struct session_services *calls)
+static void describe_again(struct session_services *calls, enum description_source source)
 {
-	round_of(calls)->losses.sideband_is_stale = true;
+	round_of(calls)->owes_description = true;
+	round_of(calls)->losses.sideband_is_stale |= source == FROM_PROC;
 }
 
 static void use_process(struct session_services *calls, pid_t pid, uint64_t cgroup_id,

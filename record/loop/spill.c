@@ -97,11 +97,9 @@ static void *watch(void *argument)
 
 	pthread_mutex_lock(&spills->lock);
 	while (!spills->must_stop) {
-		uint64_t due_ns = clock_ns(CLOCK_MONOTONIC) + spills->sampler->copies_last_ns / 4;
+		struct timespec due = clock_deadline(spills->sampler->copies_last_ns / 4);
 
-		pthread_cond_clockwait(
-			&spills->stop, &spills->lock, CLOCK_MONOTONIC,
-			&(struct timespec){ due_ns / NSEC_PER_SEC, due_ns % NSEC_PER_SEC });
+		pthread_cond_clockwait(&spills->stop, &spills->lock, CLOCK_MONOTONIC, &due);
 		add_missing_spills(spills);
 		spills_relieve(spills);
 	}

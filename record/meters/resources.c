@@ -72,18 +72,9 @@ static void write_rows(struct resources *resources, enum note_type type, const v
 #define WRITE_ROWS(resources, type, rows) \
 	write_rows(resources, type, (rows).items, (rows).len, sizeof(*(rows).items))
 
-static struct timespec deadline_after(uint64_t wait_ns)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	wait_ns += timespec_ns(now);
-	return (struct timespec){ wait_ns / NSEC_PER_SEC, wait_ns % NSEC_PER_SEC };
-}
-
 static void write_answer(struct resources *resources, uint64_t patience_ns)
 {
-	struct timespec deadline = deadline_after(patience_ns);
+	struct timespec deadline = clock_deadline(patience_ns);
 	struct reading *answer = &resources->answer;
 
 	if (!resources->is_reading ||

@@ -52,7 +52,7 @@ struct options {
 	char *bpf_counter_events; /* NULL: not given; "" selects none */
 	uint64_t off_cpu_threshold_ns;
 
-	const char *host_root; /* NULL: not given */
+	const char *host_root, *hostname; /* NULL: not given */
 	bool no_keep_files;
 	uint64_t keep_files_bytes; /* --keep-files-max */
 };

@@ -40,9 +40,9 @@ void session_write_sample(struct session *session, const struct event *event,
 	session->services->write_sample(session->services, event, sample);
 }
 
-void session_describe_again(struct session *session)
+void session_describe_again(struct session *session, enum description_source source)
 {
-	session->services->describe_again(session->services);
+	session->services->describe_again(session->services, source);
 }
 
 void session_use_process(struct session *session, pid_t pid, uint64_t cgroup_id, uint64_t time_ns)

@@ -144,8 +144,13 @@ struct made_sample {
 void session_write_sample(struct session *session, const struct event *event,
 			  const struct made_sample *sample);
 
-/* Has the file describe all processes and cgroups again, at the end of this interval. */
-void session_describe_again(struct session *session);
+enum description_source {
+	FROM_MEMORY, /* an add-on has missed records */
+	FROM_PROC, /* the recorder itself has */
+};
+
+/* Has the file describe all processes again, at the end of this interval. */
+void session_describe_again(struct session *session, enum description_source source);
 
 /* For a process whose stack goes into a note: the file describes it as if it had been sampled. */
 void session_use_process(struct session *session, pid_t pid, uint64_t cgroup_id, uint64_t time_ns);
@@ -164,7 +169,7 @@ struct session_services {
 	void (*drain)(struct session_services *services, uint64_t until_ns);
 	void (*write_sample)(struct session_services *services, const struct event *event,
 			     const struct made_sample *sample);
-	void (*describe_again)(struct session_services *services);
+	void (*describe_again)(struct session_services *services, enum description_source source);
 	void (*use_process)(struct session_services *services, pid_t pid, uint64_t cgroup_id,
 			    uint64_t time_ns);
 	void (*use_cgroup)(struct session_services *services, uint64_t id);

@@ -1,6 +1,7 @@
 #include "record/sideband/process.h"
 
-#include "base/memory.h"
+#include "base/map.h"
+#include "base/text.h"
 
 void mapping_set_build_id(struct mapping *mapping, const struct build_id *id)
 {
@@ -20,6 +21,7 @@ void process_clear(struct process *process)
 		free(mapping->path);
 	vector_release(&process->mappings);
 	vector_release(&process->threads);
+	process->nr_read_mappings = 0;
 	process->mappings_denied = false;
 }
 
@@ -82,4 +84,34 @@ void process_map(struct process *process, const struct mapping *mapping)
 	}
 	process->mappings.len = kept;
 	process_append_mapping(process, mapping);
+}
+
+static bool is_same_mapping(const struct mapping *before, const struct mapping *now)
+{
+	const char *suffix = text_after(now->path, before->path);
+
+	return before->body.len == now->body.len && before->body.pgoff == now->body.pgoff &&
+	       suffix && (!*suffix || text_equal(suffix, " (deleted)"));
+}
+
+void process_take_build_ids(struct process *process, const struct process *known)
+{
+	SCOPED(map_clear) struct map by_start = MAP_OF(struct mapping);
+
+	for (size_t i = 0; i < known->mappings.len; i++)
+		*(struct mapping *)map_get_u64(&by_start, known->mappings.items[i].body.start,
+					       NULL) = known->mappings.items[i];
+	vector_for_each(mapping, &process->mappings) {
+		const struct mapping *before = map_find_u64(&by_start, mapping->body.start);
+
+		if (!before || !(before->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) ||
+		    !is_same_mapping(before, mapping))
+			continue;
+
+		struct build_id id = { .size = before->body.build_id_size };
+
+		memcpy(id.bytes, before->body.build_id, sizeof(before->body.build_id));
+		mapping_set_build_id(mapping, &id);
+		free(EXCHANGE(mapping->path, xstrdup(before->path)));
+	}
 }

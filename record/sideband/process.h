@@ -45,6 +45,7 @@ struct process {
 	VECTOR(struct thread) threads;
 	/* Oldest first; a later one may cover part of an earlier. */
 	VECTOR(struct mapping) mappings;
+	size_t nr_read_mappings; /* how many it had when /proc was last read */
 	bool mappings_denied; /* by /proc */
 
 	bool in_file; /* the current file describes it, and gets its side-band */
@@ -66,5 +67,7 @@ bool process_lives(const struct process *process);
 
 /* Copies the mapping, and forgets those that it covers. */
 void process_map(struct process *process, const struct mapping *mapping);
+/* /proc has no build ids. This takes them from the mappings that `known` has in the same places. */
+void process_take_build_ids(struct process *process, const struct process *known);
 /* Copies a mapping that covers no other, or is to be replayed in order. */
 void process_append_mapping(struct process *process, const struct mapping *mapping);

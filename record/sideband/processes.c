@@ -4,6 +4,8 @@
 #include "record/sideband/build_ids.h"
 #include "record/sideband/procfs.h"
 
+enum { MANY_MAPPINGS = 1024 };
+
 void processes_init(struct processes *processes, struct session *session)
 {
 	*processes = (struct processes){ session, MAP_OF(struct process), .round = 1,
@@ -68,6 +70,9 @@ static void read_again(const struct processes *processes, struct process *known)
 	if (processes->has_scanned)
 		fresh.born_ns =
 			is_same_program(known, &fresh) ? known->born_ns : clock_ns(CLOCK_MONOTONIC);
+	if (fresh.born_ns == known->born_ns)
+		process_take_build_ids(&fresh, known);
+	fresh.nr_read_mappings = fresh.mappings.len;
 	if (fresh.threads.len)
 		fresh = EXCHANGE(*known, fresh);
 	process_clear(&fresh);
@@ -137,11 +142,21 @@ static void describe(struct session *session, struct process *process, uint64_t 
 			   sizeof(mapping->body), mapping->path, time_ns);
 }
 
+/* The kernel reports no munmap, so the mappings of a JIT compiler pile up. */
+static void drop_dead_mappings(const struct processes *processes, struct process *process)
+{
+	if (processes->proc_is_ours && process_lives(process) && !process->mappings_denied &&
+	    process->mappings.len > 2 * process->nr_read_mappings + MANY_MAPPINGS)
+		read_again(processes, process);
+}
+
 void processes_describe(struct processes *processes, uint64_t time_ns)
 {
 	map_for_each(struct process, process, &processes->by_pid) {
-		if (!time_ns)
+		if (!time_ns) {
 			process->in_file = process->denial_told = false;
+			drop_dead_mappings(processes, process);
+		}
 		if (process_lives(process) && (process->in_file || !only_sampled(processes)))
 			describe(processes->session, process, time_ns);
 	}

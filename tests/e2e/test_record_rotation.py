@@ -1,14 +1,17 @@
 """cgrec --rotate and --keep."""
 import os
 import re
+import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from support.always_on import footprint, record_churn, series
+from support.elf import Elf
 from support.programs import CGREC, WORKLOADS, cgrec, load, run
-from support.recording import (ACT, background, perf, perf_samples_by_cgroup, samples_by_cgroup,
-                               wait_for)
+from support.recording import (ACT, background, perf, perf_samples_by_cgroup, recording,
+                               samples_by_cgroup, wait_for)
 
 pytestmark = pytest.mark.privileged
 PLAIN = ["--no-counters", "--no-keep-files"]
@@ -157,3 +160,64 @@ def test_a_container_that_came_and_went_unnamed_is_counted(cgroup):
     cgrec(*PLAIN, "--rotate", 0.1, "--", "sh", "-c", script, cgroup.dir / ("5e" * 32))
 
     assert any("containers_unnamed" in db.diagnostics() for db in load_each())
+
+
+def test_a_full_disk_does_not_keep_expired_files():
+    Path("disk").mkdir()
+    run("unshare", "--mount", "sh", "-ec", """
+        mount -t tmpfs -o size=4M tmpfs disk
+        old=disk/perf.data.20200101T000000.000Z
+        cat /dev/zero >$old || touch -d 2020-01-01 $old
+        if "$@"; then exit 1; fi
+        "$@"
+        """, "sh", CGREC, *PLAIN, "--rotate", 60, "--keep-age", "1h", "-o", "disk/perf.data",
+        "--", "true")
+
+
+UNMAPPER = """
+import ctypes, glob, mmap, time
+libc = ctypes.CDLL(None)
+for page in range(1500):
+    place = ctypes.c_void_p((1 << 40) + 8192 * page), ctypes.c_size_t(4096)
+    libc.mmap(*place, mmap.PROT_EXEC, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, -1, ctypes.c_long(0))
+    libc.munmap(*place)
+enough = len(glob.glob("perf.data.*")) + 3
+while len(glob.glob("perf.data.*")) < enough:
+    time.sleep(0.05)
+"""
+
+
+def test_later_files_forget_what_was_unmapped_but_no_build_id():
+    cgrec(*PLAIN, "--rotate", 0.3, "--", sys.executable, "-c", UNMAPPER)
+    mappings = perf("script", "--show-mmap-events", file=series()[-2]).splitlines()
+    (libc,) = (line for line in mappings if "MMAP2" in line and "/libc.so" in line)
+    assert sum("//anon" in line for line in mappings) < 100
+    assert Elf(libc.split()[-1]).build_id in libc
+
+
+def test_a_dead_containers_files_are_let_go(cgroup):
+    """Both have the same program at the same path, and the first one's is opened."""
+    def container(name):
+        return background(*cgroup.command(
+            "unshare", "--mount", "sh", "-ec",
+            f'mount -t tmpfs app app; cp "$0" app; exec app/act ready {name} idle 600000', ACT))
+
+    def held_devices():
+        devices = set()
+        for link in Path(f"/proc/{collector}/fd").iterdir():
+            with suppress(FileNotFoundError):
+                devices.add(link.stat().st_dev)
+        return devices
+
+    Path("app").mkdir()
+    with recording("--no-counters", "--rotate", 0.5, "-a", "--call-graph", "fp",
+                   ready=series) as recorder:
+        collector = int(run("pgrep", "-P", recorder.pid, "-x", "cgrec-collect").stdout)
+        with container("first") as first:
+            wait_for(Path("first").exists)
+            device = os.stat(f"/proc/{first.pid}/exe").st_dev
+            wait_for(lambda: device in held_devices())
+            with container("second"):
+                wait_for(Path("second").exists)
+                first.kill()
+                wait_for(lambda: device not in held_devices(), 20)

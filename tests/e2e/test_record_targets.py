@@ -1,4 +1,5 @@
 """Targets that are hard to find, and a recorder in a time namespace."""
+import re
 import subprocess
 import time
 
@@ -18,7 +19,8 @@ def test_a_unit_is_found_by_its_name(cgroup, folder, typed):
     name = cgroup.dir.name + "-web"
     units = [(cgroup / f"{parent}/{folder.format(name)}").create() for parent in ("a", "b/c")]
     other = (cgroup / f"x{folder.format(name)}").create()
-    steps = [word for each in (*units, other) for word in ("enter", each.dir, "spin", 30)]
+    # The kernel may take one more sample of a task that has just left a target, so none leaves.
+    steps = [word for each in (other, *units) for word in ("enter", each.dir, "spin", 30)]
     result = cgrec("-G", typed.format(name), "--no-counters", "--", ACT, *steps)
 
     assert set(samples_by_cgroup(load())) == {unit.path for unit in units}
@@ -46,6 +48,19 @@ def test_a_time_namespace_changes_no_time(cgroup, offset):
     assert samples > 20 and 0 < first_ns < last_ns < duration_ns < after[1] - before[1]
     assert counted(db)[cgroup.path] > 20 * MS
     assert 99 * MS < slept(db)[cgroup.path] < duration_ns < 60 * SECOND
+
+
+def test_waiting_in_a_time_namespace_takes_no_cpu():
+    """A timer that was set by the host's clock would always be due."""
+    threads = run("unshare", "--time", "--fork", "--monotonic=1000000", CGREC, "--no-counters",
+                  "--", "sh", "-c", "sleep 1; cat /proc/$PPID/task/*/status").stdout
+    (switches,) = re.findall(r"cgrec-spill.*?\nvoluntary_ctxt_switches:\s*(\d+)", threads, re.S)
+    assert 2 < int(switches) < 200
+
+
+def test_the_hosts_name_can_be_given():
+    cgrec("--hostname", "node-7", "--", "true")
+    assert load().value("SELECT hostname FROM recordings") == "node-7"
 
 
 def test_each_thread_that_is_born_while_events_are_opened_is_seen_once():

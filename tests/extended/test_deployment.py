@@ -1,5 +1,6 @@
 """The package's units under a real systemd, and the image under runc, each in a guest."""
 import json
+import re
 import shlex
 from pathlib import Path
 
@@ -75,7 +76,8 @@ def pod_of_daemonset():
 def test_the_daemonset_has_the_settings_of_the_units():
     record, follow = (each["command"][1:] for each in pod_of_daemonset()["containers"])
 
-    assert record == [*unit_setting("cgrec", "ExecStart")[1:], "--host-root", "/host"]
+    assert record == [*unit_setting("cgrec", "ExecStart")[1:], "--host-root", "/host",
+                      "--hostname", "$(NODE)"]
     assert follow[:-1] == unit_setting("cganalyze-follow", "ExecStart")[1:-1]
 
 
@@ -86,14 +88,17 @@ def runtime_config(pod, container, image_config):
     assert security["capabilities"]["drop"] == ["ALL"] and not security.get("privileged")
     granted = [f"CAP_{name}" for name in security["capabilities"]["add"]]
     namespaces = ["mount", "network", "ipc", "uts", "cgroup", *["pid"][pod["hostPID"]:]]
+    fields = {"spec.nodeName": "node-7"}
+    env = {entry["name"]: entry.get("value") or fields[entry["valueFrom"]["fieldRef"]["fieldPath"]]
+           for entry in container["env"]}
     return {
         "ociVersion": "1.0.2",
         "root": {"path": "/image", "readonly": security["readOnlyRootFilesystem"]},
         "process": {
             "cwd": image_config["WorkingDir"],
-            "args": container["command"],
-            "env": image_config["Env"] + ["{name}={value}".format(**entry)
-                                          for entry in container.get("env", [])],
+            "args": [re.sub(r"\$\((\w+)\)", lambda name: env[name[1]], word)
+                     for word in container["command"]],
+            "env": image_config["Env"] + [f"{name}={value}" for name, value in env.items()],
             "noNewPrivileges": not security["allowPrivilegeEscalation"],
             "capabilities": dict.fromkeys(["bounding", "effective", "permitted"], granted),
         },
@@ -166,6 +171,7 @@ def test_the_daemonset_names_the_functions_of_another_container(kernel, tmp_path
 
     assert rows(results, "symbols.json")[0]["symbol"] == "count"
     assert rows(results, "stacks.json")[0]["ending"] == "root"
+    assert rows(results, "symbols.json")[0]["host"] == "node-7"
     assert rows(results, "kernel.json")[0]["symbol"]
     assert "running" in {row["state"] for row in rows(results, "why.json")}
     assert 'pod="api-7d9c"' in (results / "cgrec.prom").read_text()

@@ -37,3 +37,12 @@ uint64_t clock_ns(clockid_t clock)
 	clock_gettime(clock, &now);
 	return timespec_ns(now) - (clock == CLOCK_MONOTONIC ? monotonic_offset_ns : 0);
 }
+
+struct timespec clock_deadline(uint64_t wait_ns)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	wait_ns += timespec_ns(now);
+	return (struct timespec){ wait_ns / NSEC_PER_SEC, wait_ns % NSEC_PER_SEC };
+}

@@ -20,3 +20,6 @@ void clock_init(void);
  * So do not give such a time to a timer.
  */
 uint64_t clock_ns(clockid_t clock);
+
+/* For a timer on CLOCK_MONOTONIC. */
+struct timespec clock_deadline(uint64_t wait_ns);
