@@ -38,17 +38,23 @@ static bool marks_end_of_code(const char *name)
 	       (text_equal(name, "_etext") || text_equal(name, "_einittext"));
 }
 
-/* Of several names for one address, only the last gets a size; perf prefers that one too. */
-static void keep_functions(range_vector *symbols)
+/*
+ * Of several names for one address, only the last gets a size; perf prefers that one too. Since
+ * Linux 6.4 (ac3b43283923), other modules can lie between a module's code and its data.
+ */
+static void keep_functions(range_vector *symbols, bool is_module)
 {
 	size_t kept = 0;
 
 	ranges_sort(symbols);
 	for (size_t i = 0; i < symbols->len; i++) {
 		struct range symbol = symbols->items[i];
-		uint64_t end = i + 1 < symbols->len ? symbols->items[i + 1].start :
-						      (symbol.start | (SMALLEST_PAGE - 1)) + 1;
+		const struct range *next = i + 1 < symbols->len ? &symbols->items[i + 1] : NULL;
+		uint64_t page_end = (symbol.start | (SMALLEST_PAGE - 1)) + 1;
+		uint64_t end = next ? next->start : page_end;
 
+		if (is_module && next && next->tag != IS_CODE && end > page_end)
+			end = page_end;
 		if (symbol.tag != IS_CODE)
 			continue;
 		symbol.size = marks_end_of_code(symbol.name) ? 0 : range_size(symbol.start, end);
@@ -74,9 +80,9 @@ struct kallsyms *kallsyms_read(const char *path, struct error *err)
 
 	for (struct line line; lines_next(&lines, &line);)
 		parse_line(list, line);
-	keep_functions(&list->core);
+	keep_functions(&list->core, false);
 	map_for_each(range_vector, symbols, &list->modules)
-		keep_functions(symbols);
+		keep_functions(symbols, true);
 	if (list->core.len)
 		return TAKE(list);
 	if (list->has_hidden_addresses)

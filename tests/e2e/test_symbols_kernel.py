@@ -114,6 +114,12 @@ def test_a_list_names_a_module_only_where_it_lay(kallsyms):
     assert names(module_recording(MODULE + 0x8000, offsets), "--kallsyms", kallsyms) == [None] * 4
 
 
+def test_a_modules_last_function_does_not_reach_to_its_distant_data(kallsyms):
+    Path(kallsyms).write_text(KALLSYMS.replace("ffffffffc0100100", "ffffffffc0300000"))
+    assert names(module_recording(MODULE, [0x80, 0x1000]), "--kallsyms", kallsyms) == [
+        "conntrack_find", None]
+
+
 def test_a_modules_file_names_its_text_but_not_what_is_freed_after_loading(home):
     Path("module.c").write_text("""
         __attribute__((section(".init.text"))) int set_up(int n) { return n * n * n * n / 7; }
