@@ -47,7 +47,8 @@ def test_a_rename_reaches_the_descendants(boot, series):
     db = rename.load()
     assert db.rows("SELECT path, recorded_path FROM cgroups WHERE path GLOB '*/child'") == [
         (rename.path("after/child"), rename.path("before/child"))]
-    assert counted(db)[rename.path("after/child")] > 200 * MS
+    # Half of the time was before the rename.
+    assert_near("child", counted(db)[rename.path("after/child")], int(rename.text("billed")), 0.2)
 
 
 @pytest.mark.parametrize("series", SERIES)

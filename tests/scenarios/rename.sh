@@ -8,4 +8,5 @@ cgrec -a -F 99 -- sh -c "
 	act enter $top/before/child spin 200
 	mv $top/before $top/after
 	act enter $top/after/child spin 200
+	cat $top/after/child/cpuacct.usage >billed
 	rmdir $top/after/child $top/after"
