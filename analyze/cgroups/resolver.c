@@ -114,6 +114,11 @@ static int find_live_paths(struct resolver *resolver, enum live_mode mode,
 	return 0;
 }
 
+static bool has_partial_paths(const struct resolver *resolver)
+{
+	return resolver->false_root && !resolver->false_root->path[1];
+}
+
 /* Cgroups by path, apart for the paths that start at a false root. */
 struct path_index {
 	struct map rooted, floating;
@@ -139,9 +144,8 @@ static void index_path(struct path_index *index, const char *path, struct cgroup
  */
 static void link_parents(struct resolver *resolver, bool as_recorded)
 {
-	const struct cgroup *root = resolver->false_root;
 	struct path_index index = { MAP_OF(struct cgroup *), MAP_OF(struct cgroup *),
-				    root && !root->path[1] && !resolver->host->by_cgrec };
+				    has_partial_paths(resolver) && !resolver->host->by_cgrec };
 
 	for (size_t i = resolver->cgroups.len; i--;)
 		index_path(&index, resolver->cgroups.items[i]->path, resolver->cgroups.items[i]);
@@ -223,15 +227,13 @@ static void diagnose_unnamed(const struct resolver *resolver, uint64_t count)
 
 static void diagnose_false_root(const struct resolver *resolver)
 {
-	const struct cgroup *root = resolver->false_root;
-
-	if (root && !root->path[1])
+	if (has_partial_paths(resolver))
 		diagnose(&resolver->registry->recording->diagnostics,
 			 resolver->host->by_cgrec ? "partial_paths" : "mixed_roots",
 			 AFFECTS_CGROUPS, 1,
 			 "it was recorded inside a cgroup namespace, so \"/\" is cgroup %" PRIu64
 			 ", not the host's root%s; record on the host for whole paths",
-			 root->id,
+			 resolver->false_root->id,
 			 resolver->host->by_cgrec ?
 				 "" :
 				 ", except in the paths of cgroups made during the recording");
@@ -271,7 +273,8 @@ int resolve_cgroups(struct registry *registry, enum live_mode mode, const struct
 	}
 	registry->recording->nr_cgroups = registry->by_id.len;
 	owners_update(registry->recording,
-		      EXCHANGE(registry->first_unstored_key, registry->recording->next.cgroup));
+		      EXCHANGE(registry->first_unstored_key, registry->recording->next.cgroup),
+		      has_partial_paths(&resolver));
 	registry->is_changed = false;
 	if (!is_final)
 		return 0;

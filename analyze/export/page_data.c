@@ -77,8 +77,7 @@ static int read_comparison(struct page *page, struct error *err)
 		filters->parameters = parameters_copy(&given);
 		filters->window = side == BEFORE ? page->request->before : page->request->after;
 		if (filters_check(filters, db, err) < 0 ||
-		    ask_number(filters, db, "SELECT total(span_ns) FROM selected_recordings",
-			       &recorded_ns[side], err) < 0 ||
+		    slicing_recorded_ns(db, filters, &recorded_ns[side], err) < 0 ||
 		    ask_number(filters, db, "SELECT start_ns FROM time_axis", &start_ns, err) < 0 ||
 		    ask_number(filters, db, "SELECT end_ns FROM time_axis", &end_ns, err) < 0)
 			return -1;

@@ -248,9 +248,9 @@ static void put_mappings(struct pprof *pprof)
 static int put_facts(struct pprof *pprof, const struct export_request *request, struct error *err)
 {
 	AUTO_FREE char *sql = xasprintf(
-		"SELECT %d, min(start_unix_ns + max(from_ns, 0)) FROM selected_recordings UNION ALL "
-		"SELECT %d, max(offset_ns + max(from_ns, 0) + span_ns)"
-		"  - min(offset_ns + max(from_ns, 0)) FROM selected_recordings UNION ALL "
+		"SELECT %d, min(start_unix_ns + first_ns) FROM selected_recordings UNION ALL "
+		"SELECT %d, max(offset_ns + first_ns + span_ns) - min(offset_ns + first_ns) "
+		"FROM selected_recordings UNION ALL "
 		"SELECT %d, printf('%%s (%%s: %%d)', detail, name, total(count)) FROM diagnostics "
 		"WHERE recording_id IN (SELECT recording_id FROM selected_recordings)"
 		"  AND affects NOT IN ('counts', 'waits', 'nothing') GROUP BY name",

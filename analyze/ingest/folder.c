@@ -78,11 +78,12 @@ static void add_file(const char *folder, const struct dirent *entry, enum folder
 
 	bool is_regular = entry->d_type == DT_REG ||
 			  (stat(file.path, &status) == 0 && S_ISREG(status.st_mode));
-	/* rsync's drafts start with a dot, and both recorders keep their previous file as .old. */
-	bool is_other_recording = choice == ALL_RECORDINGS && *name != '.' &&
-				  !ends_with(name, ".old") && is_regular && is_recording(file.path);
+	/* Drafts of rsync and macOS's metadata start with a dot. */
+	bool is_listed = is_regular && (file.is_hidden || *name != '.');
+	/* Both recorders keep their previous file as .old. */
+	bool is_candidate = choice == ALL_RECORDINGS && !file.is_hidden && !ends_with(name, ".old");
 
-	if ((*file.stamp && is_regular) || is_other_recording)
+	if (is_listed && (*file.stamp || (is_candidate && is_recording(file.path))))
 		vector_add(files, file);
 	else
 		file_release(&file);

@@ -9,8 +9,8 @@ const struct option_row filter_options[] = {
 	OPTION_HEADING("Filters"),
 	OPTION(FILTER_CGROUP, "cgroup", "CGROUP",
 	       "This cgroup and those below it. Give its path, or a name that a report shows: a "
-	       "container, pod, namespace, unit or #ID. A container's id or a pod's uid may be "
-	       "shortened."),
+	       "container, pod, namespace or unit. A container's id or a pod's uid may be "
+	       "shortened. #ID is that one cgroup alone."),
 	OPTION(FILTER_CGROUP_GLOB, "cgroup-glob", "PATTERN",
 	       "Cgroups whose path or label matches, as in '*nginx*'."),
 	OPTION(FILTER_EVENT, "event", "EVENT", "Only this event."),

@@ -40,30 +40,48 @@ static int64_t round_width(double ns)
 	return ns <= power ? power : ns <= 2.0 * power ? 2 * power : 5 * power;
 }
 
-int slicing_choose(struct slicing *slicing, sqlite3 *db, const struct filters *filters,
-		   double count, struct error *err)
+/* The selected time that a recording covers, in order and without overlaps. */
+static int read_spans(span_list *spans, sqlite3 *db, const struct filters *filters,
+		      struct error *err)
 {
 	/* A damaged file can have any times. Within 2^61, no sum below overflows. */
 	AUTO(sqlite3_finalize)
 	sqlite3_stmt *rows = filters_prepare(
 		filters, db,
-		"SELECT max(-(1 << 61), min(offset_ns + max(from_ns, 0), 1 << 61)),"
-		"  max(1, min(coalesce(span_ns, 0), 1 << 61)) FROM selected_recordings ORDER BY 1",
+		"SELECT max(-(1 << 61), min(offset_ns + first_ns, 1 << 61)), min(span_ns, 1 << 61) "
+		"FROM selected_recordings WHERE span_ns > 0 ORDER BY 1",
 		err);
-	SCOPED(vector_release) span_list spans = { 0 };
 	int status = -1;
 
 	while (rows && (status = database_step(rows, err)) > 0) {
 		int64_t start_ns = sqlite3_column_int64(rows, 0);
 
-		vector_add(&spans, (struct time_span){ start_ns,
-						       start_ns + sqlite3_column_int64(rows, 1) });
+		vector_add(spans, (struct time_span){ start_ns,
+						      start_ns + sqlite3_column_int64(rows, 1) });
 	}
-	if (status < 0)
+	if (spans->len)
+		join(spans, 0);
+	return status;
+}
+
+int slicing_recorded_ns(sqlite3 *db, const struct filters *filters, double *ns, struct error *err)
+{
+	SCOPED(vector_release) span_list spans = { 0 };
+	int status = read_spans(&spans, db, filters, err);
+
+	*ns = length_of(&spans);
+	return status;
+}
+
+int slicing_choose(struct slicing *slicing, sqlite3 *db, const struct filters *filters,
+		   double count, struct error *err)
+{
+	SCOPED(vector_release) span_list spans = { 0 };
+
+	if (read_spans(&spans, db, filters, err) < 0)
 		return -1;
 	if (!spans.len)
 		vector_add(&spans, (struct time_span){ 0, 1 });
-	join(&spans, 0);
 
 	int64_t gap_ns = length_of(&spans) / GAP_FRACTION + 1;
 

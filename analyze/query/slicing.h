@@ -21,5 +21,8 @@ int slicing_choose(struct slicing *slicing, sqlite3 *db, const struct filters *f
 		   double count, struct error *err);
 void slicing_release(struct slicing *slicing);
 
+/* How much of the selected time was recorded. Time that several recordings cover counts once. */
+int slicing_recorded_ns(sqlite3 *db, const struct filters *filters, double *ns, struct error *err);
+
 /* The last slice that starts at or before a time, or else the first. */
 int32_t slice_of(const struct slicing *slicing, int64_t axis_ns);

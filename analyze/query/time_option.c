@@ -10,6 +10,7 @@
 #define SECOND ((int64_t)NSEC_PER_SEC)
 /* About the year 2116: sums and differences of two such times still fit 64 bits. */
 #define MAX_NS (INT64_MAX / 2)
+#define LARGEST_SLIP_NS (6 * 3600 * SECOND)
 
 /* Reads ".5", if it is there, as that much of a second. */
 static int64_t read_fraction(const char **text)
@@ -186,6 +187,16 @@ static int64_t place(const struct time_option *time, int64_t start_unix_ns, int6
 	return -earlier < later - duration_ns ? earlier : later;
 }
 
+/* 22:15 to 22:14 is a slip, unless the data goes on to the next day's 22:14. 23:00 to 06:00 is
+ * none. */
+static bool is_reversed(const struct time_window *window, int64_t to_ns, int64_t duration_ns)
+{
+	int64_t back_ns = window->from.ns - window->to.ns;
+
+	return window->from.kind == TIME_OF_DAY && window->to.kind == TIME_OF_DAY && back_ns >= 0 &&
+	       back_ns < LARGEST_SLIP_NS && to_ns > duration_ns;
+}
+
 int time_window_place(const struct time_window *window, int64_t start_unix_ns, int64_t duration_ns,
 		      int64_t *from_ns, int64_t *to_ns, struct error *err)
 {
@@ -202,7 +213,7 @@ int time_window_place(const struct time_window *window, int64_t start_unix_ns, i
 		*to_ns = first_after(to, start_unix_ns + *from_ns) - start_unix_ns;
 	else if (from->kind == TIME_OF_DAY && to->kind)
 		*from_ns = last_until(from, start_unix_ns + *to_ns - 1) - start_unix_ns;
-	if (*from_ns >= *to_ns)
+	if (*from_ns >= *to_ns || is_reversed(window, *to_ns, duration_ns))
 		return fail_usage(err, "the start of the window must be earlier than its end");
 	return 0;
 }

@@ -2,6 +2,24 @@
 
 #include "analyze/store/embedded.h"
 
+/* A host can be renamed while it runs. All owners of a boot have the name that was loaded last. */
+static void join_boot(struct recording *recording)
+{
+	const struct binding *bindings =
+		BINDINGS(BIND_TEXT(":id_space", recording_id_space(recording)),
+			 BIND_TEXT(":host", recording->host->hostname));
+	sqlite3_stmt *renamed = store_query(
+		recording->store,
+		"SELECT host IS NOT nullif(:host, '') FROM _owner WHERE id_space = :id_space",
+		bindings);
+
+	recording->boot = renamed ? BOOT_KNOWN : BOOT_NEW;
+	if (renamed && sqlite3_column_int(renamed, 0))
+		store_run(recording->store,
+			  "UPDATE _owner SET host = nullif(:host, '') WHERE id_space = :id_space",
+			  bindings);
+}
+
 /* Each look-up waits for the inserting thread, so the first recording of a boot makes none. */
 static int64_t find_owner(struct recording *recording, const char *sql, int64_t id, bool is_idle)
 {
@@ -10,11 +28,7 @@ static int64_t find_owner(struct recording *recording, const char *sql, int64_t 
 			 BIND_INT(":is_idle", is_idle));
 
 	if (recording->boot == BOOT_UNASKED)
-		recording->boot =
-			store_query(recording->store,
-				    "SELECT 1 FROM _owner WHERE id_space = :id_space", bindings) ?
-				BOOT_KNOWN :
-				BOOT_NEW;
+		join_boot(recording);
 
 	sqlite3_stmt *row =
 		recording->boot == BOOT_KNOWN ? store_query(recording->store, sql, bindings) : NULL;
@@ -48,11 +62,12 @@ int64_t owner_without_cgroup(struct recording *recording, int64_t cgroup_uid, bo
 	return recording->next.owner++;
 }
 
-void owners_update(struct recording *recording, int64_t first_new_key)
+void owners_update(struct recording *recording, int64_t first_new_key, bool has_partial_paths)
 {
 	store_run(recording->store, embedded_text("schema/store/update_owners.sql"),
 		  BINDINGS(BIND_INT(":recording_id", recording->id),
 			   BIND_INT(":first_new_key", first_new_key),
+			   BIND_INT(":has_partial_paths", has_partial_paths),
 			   BIND_TEXT(":id_space", recording_id_space(recording)),
 			   BIND_TEXT(":host", recording->host->hostname)));
 }

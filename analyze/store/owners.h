@@ -10,4 +10,4 @@ int64_t owner_of_cgroup(struct recording *recording, uint64_t cgroup_id);
 int64_t owner_without_cgroup(struct recording *recording, int64_t cgroup_uid, bool is_idle);
 
 /* After the recording's rows of `cgroups` were written, of which those from this key on are new. */
-void owners_update(struct recording *recording, int64_t first_new_key);
+void owners_update(struct recording *recording, int64_t first_new_key, bool has_partial_paths);

@@ -129,17 +129,22 @@ static void store_diagnostics(struct recording *recording)
 		       text_cell(tally->affects));
 }
 
+/* kept_from_ns stays: `follow` may have deleted the start of an open recording. */
 static void store_run_row(struct recording *recording, bool is_open)
 {
 	const struct keys *first = &recording->first, *next = &recording->next;
-	struct inserter *rows =
-		store_replacer(recording->store,
-			       "_run (recording_id, id_space, dictionary_id, is_open, "
-			       "first_sample_id, last_sample_id, first_task_key, last_task_key)");
 
-	INSERT(rows, int_cell(recording->id), text_cell(recording_id_space(recording)),
-	       int_cell(recording->dictionary->id), int_cell(is_open), int_cell(first->sample),
-	       int_cell(next->sample - 1), int_cell(first->task), int_cell(next->task - 1));
+	store_run(recording->store,
+		  "REPLACE INTO _run VALUES (:id, :id_space, :dictionary_id, :is_open,"
+		  "  :first_sample, :last_sample, :first_task, :last_task,"
+		  "  (SELECT kept_from_ns FROM _run WHERE recording_id = :id))",
+		  BINDINGS(BIND_INT(":id", recording->id),
+			   BIND_TEXT(":id_space", recording_id_space(recording)),
+			   BIND_INT(":dictionary_id", recording->dictionary->id),
+			   BIND_INT(":is_open", is_open), BIND_INT(":first_sample", first->sample),
+			   BIND_INT(":last_sample", next->sample - 1),
+			   BIND_INT(":first_task", first->task),
+			   BIND_INT(":last_task", next->task - 1)));
 }
 
 static void store_own_row(struct recording *recording, const char *file)
@@ -243,7 +248,7 @@ static int find_twin(struct recording *recording, const char *fingerprint, int64
 	AUTO(sqlite3_finalize)
 	sqlite3_stmt *query = database_prepare_with(
 		recording->db,
-		"SELECT recording_id, NOT complete AND (:complete OR :samples > ("
+		"SELECT recording_id, NOT complete AND (:complete OR :duration_ns > duration_ns OR :samples > ("
 		"  SELECT total(sample_count) FROM events AS e WHERE e.recording_id = r.recording_id)) "
 		"FROM recordings AS r WHERE recording_id != :id "
 		"AND (fingerprint = :fingerprint OR origin = :origin AND NOT (complete AND :complete)) "
@@ -251,6 +256,7 @@ static int find_twin(struct recording *recording, const char *fingerprint, int64
 		BINDINGS(BIND_INT(":id", recording->id), BIND_TEXT(":fingerprint", fingerprint),
 			 BIND_TEXT(":origin", origin),
 			 BIND_INT(":complete", recording->is_complete),
+			 BIND_INT(":duration_ns", recording->end_ns - recording->start_ns),
 			 BIND_INT(":samples", recording->nr_samples)),
 		err);
 	int status = query ? database_step(query, err) : -1;

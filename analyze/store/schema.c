@@ -99,7 +99,8 @@ static int add_object(sqlite3 *db, sqlite3 *fresh, sqlite3_stmt *object, struct 
 		BINDINGS(BIND_TEXT(":name", name)), err);
 	int status = present ? database_step(present, err) : -1;
 
-	if (status > 0 && !text_equal(column_text(present, 0), sql))
+	/* Only the first line is compared: the user may have added a column to our table. */
+	if (status > 0 && strncmp(column_text(present, 0) ?: "", sql, strcspn(sql, "\n")) != 0)
 		notice("the database keeps your own '%s', so it lacks cganalyze's %s of that name",
 		       name, type);
 	if (status)
@@ -137,6 +138,20 @@ static int run_step(sqlite3 *db, int version, const char *step, struct error *er
 	return database_run(db, embedded_text(path), err);
 }
 
+static int restore_columns(sqlite3 *db, int version, struct error *err)
+{
+	AUTO_FREE char *path = xasprintf("schema/migrations/%d-columns.sql", version);
+	AUTO(sqlite3_finalize) sqlite3_stmt *query = database_prepare(db, embedded_text(path), err);
+
+	if (!query || database_step(query, err) < 0)
+		return -1;
+
+	AUTO_FREE char *script = xstrdup(column_text(query, 0));
+
+	sqlite3_reset(query);
+	return database_run(db, script, err);
+}
+
 /* The user's indexes and triggers went with the tables and views that were made again. */
 static int restore_attachments(sqlite3 *db, struct error *err)
 {
@@ -172,8 +187,9 @@ static int migrate(sqlite3 *db, struct error *err)
 			 "WHERE type IN ('index', 'trigger') AND sql NOT NULL",
 			 err) ||
 	    run_step(db, version, "before", err) || add_missing_objects(db, err) ||
-	    run_step(db, version, "after", err) || segment_sums_redo(db, 0, err) ||
-	    blocks_build_all(db, err) || restore_attachments(db, err) ||
+	    run_step(db, version, "after", err) || restore_columns(db, version, err) ||
+	    segment_sums_redo(db, 0, err) || blocks_build_all(db, err) ||
+	    restore_attachments(db, err) ||
 	    database_run(db, "DROP TABLE temp.attachments; PRAGMA legacy_alter_table = OFF", err))
 		return -1;
 	return set_version(db, err);

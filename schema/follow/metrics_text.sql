@@ -94,7 +94,7 @@ cgrec_data_timestamp_seconds %.3f
 cgrec_lag_seconds %.3f', unix_ns / 1e9, max(:now_ns - unix_ns, 0) / 1e9)
 FROM (
     SELECT start_unix_ns + duration_ns AS unix_ns FROM recordings
-    ORDER BY recording_id DESC
+    ORDER BY start_unix_ns DESC
     LIMIT 1
 )
 WHERE unix_ns IS NOT NULL;

@@ -9,10 +9,15 @@ SELECT
     k.first_sample_id, k.last_sample_id, 1, 0, NULL
 FROM _v1_run AS k INNER JOIN recordings AS r ON k.recording_id = r.recording_id;
 
-INSERT INTO binaries SELECT b.*, NULL FROM _v1_binaries AS b;
+INSERT INTO binaries
+SELECT binary_id, recording_id, dso, build_id, kind, symbol_file, remedy, NULL FROM _v1_binaries;
 
 INSERT INTO cgroups
-SELECT g.*, min(g.cgroup_key) OVER (PARTITION BY k.id_space, g.cgroup_id)
+SELECT
+    g.cgroup_key, g.recording_id, g.cgroup_id, g.parent_key, g.path, g.recorded_path, g.source,
+    g.label, g.created_ns, g.removed_ns, g.systemd_unit, g.container_id, g.container, g.pod_uid,
+    g.pod, g.namespace, g.container_label, g.pod_label,
+    min(g.cgroup_key) OVER (PARTITION BY k.id_space, g.cgroup_id)
 FROM _v1_cgroups AS g INNER JOIN _run AS k ON g.recording_id = k.recording_id;
 
 INSERT INTO _owner
@@ -28,7 +33,10 @@ FROM (
         max(recording_id) OVER (PARTITION BY cgroup_uid) AS last_recording_id,
         row_number() OVER (
             PARTITION BY cgroup_uid
-            ORDER BY path IS NULL, pod IS NULL, container IS NULL, recording_id DESC
+            ORDER BY
+                path IS NULL,
+                recording_id IN (SELECT recording_id FROM diagnostics WHERE name = 'partial_paths'),
+                pod IS NULL, container IS NULL, recording_id DESC
         ) AS preference
     FROM cgroups
 ) AS g
@@ -64,6 +72,14 @@ SELECT
 FROM charged AS c INNER JOIN recordings AS r ON c.recording_id = r.recording_id
 WHERE c.owner_key IS NULL
 GROUP BY c.id_space, c.is_idle, c.cgroup_uid;
+
+UPDATE _owner SET host = latest.hostname
+FROM (
+    SELECT k.id_space, r.hostname, max(r.recording_id)
+    FROM _run AS k INNER JOIN recordings AS r ON k.recording_id = r.recording_id
+    GROUP BY k.id_space
+) AS latest
+WHERE _owner.id_space = latest.id_space;
 
 UPDATE charged
 SET
@@ -290,8 +306,6 @@ DROP VIEW temp.old_counts;
 DROP VIEW temp.old_waits;
 DROP VIEW temp.old_throttling;
 DROP TABLE temp.charged;
-DROP TABLE _v1_binaries;
-DROP TABLE _v1_cgroups;
 DROP TABLE _v1_run;
 DROP TABLE _v1_context;
 DROP TABLE _v1_stack;

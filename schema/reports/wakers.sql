@@ -37,13 +37,7 @@ WITH slept AS MATERIALIZED (
 
 places AS MATERIALIZED (
     SELECT k.stack_id, k.reason, n.symbol, n.shown_name
-    FROM _stack_wait AS k
-    LEFT JOIN function_names AS n
-        ON n.symbol_id = iif(
-            (SELECT frames FROM filters) IS NULL,
-            k.symbol_id,
-            (SELECT p.symbol_id FROM sleep_places AS p WHERE p.stack_id = k.stack_id)
-        )
+    FROM explained_stacks AS k LEFT JOIN function_names AS n ON k.symbol_id = n.symbol_id
     WHERE k.stack_id IN (
         SELECT stack_id FROM slept WHERE waker_key IS NOT NULL
         UNION ALL

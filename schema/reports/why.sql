@@ -37,6 +37,8 @@
 -- @rows 30
 -- @affects counts offcpu waits resources cgroups why
 -- @empty no CPU time, waits or sleeps were recorded: record with cgrec --why
+UPDATE filters SET prefers_cpu = 1;
+
 SELECT
     l.*,
     w.state, w.reason, w.time_ns, w.percent, w.count, w.max_ns, w.culprit, w.symbol,

@@ -2,7 +2,7 @@
 CREATE TEMP VIEW blocked_times AS
 SELECT
     owner_key, time_ns, count, max_ns, waker_key, waker_comm, symbol_id, waker_symbol_id, reason,
-    detail, inferred, idle
+    detail, inferred, stack_id, recorded_waker_key, idle
 FROM explained_sleeps
 WHERE idle IS NOT NULL OR detail IS NULL
 UNION ALL
@@ -10,7 +10,7 @@ UNION ALL
 -- its own cgroup writes: the writer's time is in the other rows.
 SELECT
     s.owner_key, s.time_ns, s.count, s.max_ns, s.waker_key, s.waker_comm, s.symbol_id,
-    s.waker_symbol_id, s.reason, s.detail, s.inferred,
+    s.waker_symbol_id, s.reason, s.detail, s.inferred, s.stack_id, s.recorded_waker_key,
     nullif(
         (s.reason IN ('pipe', 'network') AND s.waker_key IS s.owner_key)
         OR total(s.time_ns) OVER place / max(total(s.nr_sleeps) OVER place, 1)

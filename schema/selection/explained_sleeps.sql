@@ -10,7 +10,8 @@ WITH slept AS (
 )
 
 SELECT
-    s.owner_key, s.time_ns, s.count, s.max_ns, s.nr_sleeps, k.symbol_id, k.idle,
+    s.owner_key, s.stack_id, s.time_ns, s.count, s.max_ns, s.nr_sleeps, k.symbol_id, k.idle,
+    s.waker_key AS recorded_waker_key,
     -- A lock of the program's own may be built on signals.
     iif(w.detail = 'sends a signal' AND k.detail IS NOT 'application lock', NULL, s.waker_key)
     AS waker_key,
@@ -19,6 +20,6 @@ SELECT
     iif(m.is_thrashing, 'reading evicted pages', k.detail) AS detail,
     coalesce(m.is_thrashing, 0) AS inferred
 FROM slept AS s
-LEFT JOIN _stack_wait AS k ON s.stack_id = k.stack_id
-LEFT JOIN _stack_wait AS w ON s.waker_stack_id = w.stack_id
+LEFT JOIN explained_stacks AS k ON s.stack_id = k.stack_id
+LEFT JOIN explained_stacks AS w ON s.waker_stack_id = w.stack_id
 LEFT JOIN memory_limits AS m ON s.owner_key = m.owner_key AND k.detail = 'read';

@@ -10,7 +10,10 @@ WITH faults AS MATERIALIZED (
 sampled AS MATERIALIZED (
     SELECT
         s.owner_key, total(s.period) AS period_sum,
-        (SELECT k.symbol_id FROM _stack_place AS k WHERE k.stack_id = s.stack_id) AS symbol_id
+        coalesce(
+            (SELECT k.symbol_id FROM framed_stacks AS k WHERE k.stack_id = s.stack_id),
+            (SELECT k.symbol_id FROM _stack_place AS k WHERE k.stack_id = s.stack_id)
+        ) AS symbol_id
     FROM sample_ranges AS r CROSS JOIN ranged_samples AS s ON r.rowid = s.range_id
     WHERE
         r.recording_id IN (SELECT recording_id FROM faults)

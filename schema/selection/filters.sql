@@ -10,8 +10,8 @@ SELECT
     NULL AS frames,
     NULL AS "by",
     NULL AS symbol,
-    NULL AS "limit",
     NULL AS "limit",  -- -1 for all rows.
     NULL AS tree,
     NULL AS min_percent,  -- Of `report calls`, which takes it with --param.
+    NULL AS prefers_cpu,  -- No option. If set, a clock or cycles is the default event.
     NULL AS nr_buckets;  -- No option. If set, sums are made for this many stretches of time.

@@ -17,8 +17,19 @@ WHERE
 UNION ALL
 SELECT owner_key, bucket, 1, wait_ns, NULL FROM wait_sums
 UNION ALL
-SELECT s.owner_key, s.bucket, 2, iif(w.idle, 0, s.sleep_ns), NULL
-FROM sleep_sums AS s LEFT JOIN _stack_wait AS w ON s.stack_id = w.stack_id
+SELECT
+    owner_key, bucket, 2,
+    iif(
+        (owner_key, coalesce(stack_id, 0), coalesce(waker_key, 0)) IN (
+            SELECT b.owner_key, b.stack_id, coalesce(b.recorded_waker_key, 0)
+            FROM blocked_times AS b
+            WHERE b.idle
+        ),
+        0,
+        sleep_ns
+    ),
+    NULL
+FROM sleep_sums
 UNION ALL
 -- A cgroup's memory takes in that of its descendants, which have rows of their own.
 SELECT owner_key, bucket, 3, max(used), coalesce(max_limit, high_limit)

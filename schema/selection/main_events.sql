@@ -10,6 +10,9 @@ FROM selected_events
 WHERE (name, unit) = (
     SELECT name, unit
     FROM selected_events
-    ORDER BY sample_count = 0, name = 'offcpu-time', event_index, recording_id
+    ORDER BY
+        sample_count = 0, name = 'offcpu-time',
+        (SELECT prefers_cpu FROM filters) IS 1 AND unit != 'ns' AND NOT glob('*cycles*', name),
+        event_index, recording_id
     LIMIT 1
 );

@@ -3,9 +3,9 @@
 CREATE TEMP VIEW recorded_time AS
 WITH spans AS (
     SELECT
-        r.id_space, r.hostname AS host, e.is_counted, e.event,
-        r.offset_ns + max(r.from_ns, 0) AS start_ns,
-        r.offset_ns + max(r.from_ns, 0) + r.span_ns AS end_ns
+        r.id_space, e.is_counted, e.event,
+        r.offset_ns + r.first_ns AS start_ns,
+        r.offset_ns + r.first_ns + r.span_ns AS end_ns
     FROM (
         SELECT recording_id, 0 AS is_counted, name AS event FROM selected_events
         UNION ALL
@@ -24,7 +24,8 @@ continued AS (
 )
 
 SELECT
-    id_space, host, is_counted, event,
+    id_space, is_counted, event,
+    (SELECT o.host FROM _owner AS o WHERE o.id_space = continued.id_space) AS host,
     sum(max(end_ns - max(start_ns, coalesce(covered_until_ns, start_ns)), 0)) AS span_ns
 FROM continued
 GROUP BY id_space, is_counted, event;

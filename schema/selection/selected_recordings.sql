@@ -36,7 +36,9 @@ SELECT
     coalesce(f.to_ns - r.offset_ns, 9223372036854775807) AS to_ns,
     min(coalesce(f.to_ns - r.offset_ns, r.duration_ns), r.duration_ns)
     - max(coalesce(f.from_ns - r.offset_ns, 0), coalesce(k.kept_from_ns, 0))
-    AS span_ns  -- How much of it is selected.
+    AS span_ns,  -- How much of it is selected and was not deleted.
+    max(coalesce(f.from_ns - r.offset_ns, 0), coalesce(k.kept_from_ns, 0))
+    AS first_ns  -- Where that begins, in the recording's time.
 FROM filters AS f
 CROSS JOIN placed AS r
 CROSS JOIN _run AS k ON r.recording_id = k.recording_id

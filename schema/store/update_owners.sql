@@ -24,6 +24,8 @@ WHERE
     excluded.path IS NOT NULL
     AND (excluded.container IS NOT NULL OR container IS NULL)
     AND (excluded.pod IS NOT NULL OR pod IS NULL)
+    -- Nor does one from inside a cgroup namespace shorten a path.
+    AND (NOT :has_partial_paths OR coalesce(path, excluded.path) = excluded.path)
     -- The other columns follow from these, which seldom change in a series.
     AND (
         excluded.parent_key IS NOT parent_key OR excluded.path IS NOT path

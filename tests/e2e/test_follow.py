@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from support.builder import SECOND, Type
+from support.builder import SECOND, Note, Recording, Type
 from support.databases import (assert_nothing_is_left_over, assert_same_facts, execute,
                                on_small_disk, row_counts)
+from support.exports import page_data
 from support.following import (MINUTE, START_UNIX_NS, add_file, follow_to_the_end, following,
                                has_taken, minute, number, path_of, pieces, unfinished)
 from support.programs import CGANALYZE, CGREC, TESTDATA, Database, cganalyze, load
@@ -125,6 +126,17 @@ def test_a_file_that_cannot_be_read_is_skipped_once(damaged):
     assert_same_facts(Database(), loaded())
 
 
+@pytest.mark.privileged
+def test_a_file_that_may_not_be_read_waits_for_permission():
+    paths = [add_file(minute(n)) for n in range(3)]
+    paths[1].chmod(0)
+    with following(prefix=["setpriv", "--bounding-set=-all"]) as follower:
+        follower.wait_for(lambda: number(SAMPLES) == 120)
+        paths[1].chmod(0o600)
+        follower.wait_for(lambda: number(SAMPLES) == 180)
+    assert follower.messages.count(f"skipped {paths[1]}: Permission denied") == 1
+
+
 def test_a_file_that_was_skipped_before_the_first_recording_is_not_forgotten():
     add_file(minute(0)).write_bytes(b"no recording" * 100)
     follow_to_the_end()
@@ -227,6 +239,28 @@ def test_keep_age_deletes_the_start_of_a_long_recording():
     assert report("counts") == rates
 
 
+def test_time_that_was_deleted_from_an_open_recording_is_not_counted():
+    """The last commit deletes nothing, so it must not forget what the earlier ones did."""
+    r = Recording(duration=10 * MINUTE)
+    r.cgroup(7, "/web", synthesized=True)
+    for start in range(0, r.duration, SECOND):
+        r.sample(cgroup=7, at=start + 1)
+        r.counts("cpu-clock", {7: SECOND}, start, start + SECOND)
+        r.finish_round()
+        r.note(Note.SETTLED, at=start + SECOND)
+    with open(r.write()) as file:
+        cganalyze("follow", "-", "--keep-age", "2m", stdin=file)
+    first_ns = number("SELECT min(start_ns) FROM counts")
+    assert first_ns > 5 * MINUTE and page_data()["slices"][0][0] == first_ns
+    assert report("counts", columns="value_per_second") == [(SECOND,)]
+
+
+def test_keep_age_says_when_it_cannot_work():
+    with open(TESTDATA / "node.data") as file:
+        assert "no wall-clock time" in cganalyze("follow", "-", "--keep-age", "1m",
+                                                 stdin=file).stderr
+
+
 def big_minutes(count):
     """About 0.6 MB in the database for each."""
     model = minute(0, samples=12_000)
@@ -280,6 +314,23 @@ def test_a_full_disk_costs_the_oldest_data(when):
         kill $!; wait $!""")
     assert "oldest data is deleted" in result.stderr
     assert_has_the_newest(Database(), 24)
+
+
+@pytest.mark.privileged
+def test_a_large_file_on_a_full_disk_costs_only_the_room_that_it_needs():
+    for r in big_minutes(20):
+        add_file(r)
+    add_file(minute(20, samples=60_000), "later")
+    on_small_disk(16, """
+        "$0" load -d disk/perf.db series
+        "$0" follow series -d disk/perf.db --live never &
+        await 'SELECT count(*) = 20 FROM _followed_file'
+        sqlite3 disk/perf.db '.timeout 9000' 'PRAGMA wal_checkpoint(RESTART)'; fill
+        mv later/* series
+        await 'SELECT max(sample_count) = 60000 FROM events JOIN recordings USING (recording_id)
+               WHERE complete'
+        kill $!; wait $!""")
+    assert 5 <= number("SELECT count(DISTINCT recording_id) FROM samples") < 21
 
 
 @pytest.mark.privileged

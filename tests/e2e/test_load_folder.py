@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support.following import MINUTE, START_UNIX_NS, add_file, minute, path_of
+from support.following import MINUTE, START_UNIX_NS, add_file, minute, path_of, pieces
 from support.programs import TESTDATA, Database, cganalyze, load
 
 
@@ -47,9 +47,12 @@ def test_what_else_a_folder_holds():
     shutil.copy(TESTDATA / "node.data", "series/by-hand")
     shutil.copy(TESTDATA / "multi.data", "series/perf.data.old")
     Path("series/notes.txt").write_text("no recording")
+    Path("series", "._" + path_of(minute(0)).name).write_text("as macOS leaves it")
     Path("series/.debug").mkdir()
     os.mkfifo("series/fifo")
-    assert load("series", db="series/perf.db").rows("SELECT file, complete FROM recordings") == [
+    db = load("series", db="series/perf.db")
+    assert "skipped_files" not in db.diagnostics()
+    assert db.rows("SELECT file, complete FROM recordings") == [
         ("series/by-hand", 1), (str(path_of(minute(0))), 1),
         (str(path_of(minute(1), hidden=True)), 0)]
 
@@ -75,3 +78,11 @@ def test_appending_a_folder_again_adds_what_is_new():
 ])
 def test_mistakes(words, status, message):
     assert message in cganalyze("load", *words, status=status).stderr
+
+
+def test_a_file_that_has_gained_only_counts_replaces_its_shorter_copy():
+    parts = pieces(minute(0, samples=0))
+    for count in 2, 5:
+        Path("growing").write_bytes(b"".join(parts[:count]))
+        db = load("--append", "growing")
+    assert db.value("SELECT sum(value) FROM counts") == 5 * 3 * 10**9

@@ -92,6 +92,17 @@ def test_counters_rise_with_each_interval_and_go_on_after_a_restart():
     assert web() == 18 and metrics().value("skipped_files_total") == 1
 
 
+def test_a_file_that_grows_after_a_later_one_is_not_counted_twice():
+    r = minute(0)
+    path_of(r).write_bytes(b"".join(pieces(r)[:5]))
+    add_file(minute(1))
+    follow_to_the_end(*METRICS)
+    add_file(r)
+    add_file(minute(2))
+    follow_to_the_end(*METRICS)
+    assert metrics().by("cpu_seconds_total", "cgroup")["/web.service"] == 5 + 6 + 6
+
+
 def test_a_dead_cgroups_series_stay_for_five_minutes():
     def cgroups_after(minutes):
         for n in minutes:

@@ -123,6 +123,21 @@ def test_a_users_table_keeps_a_name_that_we_now_use():
     assert {Database().value(f"SELECT * FROM {name}") for name in names} == {"mine"}
 
 
+def test_columns_that_the_user_added_are_kept():
+    shutil.copy(TESTDATA / "cganalyze-v1.db", "perf.db")
+    execute("""ALTER TABLE cgroups ADD COLUMN "our ""team" TEXT DEFAULT 'nobody';
+               UPDATE cgroups SET "our ""team" = label WHERE pod NOT NULL;
+               ALTER TABLE binaries ADD COLUMN Runtime; UPDATE binaries SET runtime = binary_id;
+               ALTER TABLE recordings ADD COLUMN note DEFAULT 'Friday'""")
+    teams = 'SELECT cgroup_key, "our ""team" FROM cgroups WHERE recording_id = 1'
+    before = Database().rows(teams)
+    assert "your own" not in cganalyze("report").stderr
+    db = load("--append", TESTDATA / "node.data")
+    assert version() == 2 and db.rows(teams) == before
+    assert db.value("SELECT min(runtime_own = binary_id) FROM binaries") == 1
+    assert db.column("SELECT note FROM recordings") == ["Friday"] * 2
+
+
 def test_a_view_of_the_users_that_no_longer_works_stops_nothing():
     unpack("perf.db", "old.db")
     execute("CREATE TABLE gone (x); CREATE VIEW broken AS SELECT * FROM gone; DROP TABLE gone")

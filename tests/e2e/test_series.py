@@ -4,6 +4,7 @@ import re
 import pytest
 
 from support.builder import MS, SECOND, Recording
+from support.exports import page_data
 from support.programs import cganalyze, load, outside_data
 from support.reports import report, rows
 
@@ -197,3 +198,40 @@ def test_a_warning_about_a_runtime_goes_to_those_who_run_it():
     assert warned("symbols", "--cgroup", "/nginx") == ["binaries_missing"]
     assert warned("symbols", "--cgroup", "/python3.15", "--frames", "python") == [
         "python_unsupported"]
+
+
+def test_a_host_that_was_renamed_stays_one_host():
+    load(steady("a", 0, 4, [5], hostname="localhost"), steady("b", 4, 8, [5, 6], hostname="web-1"))
+    assert report("counts", "--by", "host", columns="host value_per_second") == [
+        ("web-1", 150 * MS)]
+    assert report("counts", "--by", "host", "--recording", 1, columns="value") == [(400 * MS,)]
+    assert sorted(rows("diff", "perf.db:1", "perf.db:2", columns="workload verdict")) == [
+        ("/job5", "noise"), ("/job6", "new")]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_recording_from_inside_a_container_shortens_no_path(order):
+    host, inside = Recording(), Recording(root_id=7, unix_ns=START + 500 * SECOND)
+    for r, paths in ((host, {1: "/", 7: "/web", 8: "/web/worker"}),
+                     (inside, {7: "/", 8: "/worker"})):
+        for id, path in paths.items():
+            r.cgroup(id, path, synthesized=True)
+        r.sample(cgroup=7, repeat=2)
+        r.sample(cgroup=8)
+    load("--live", "never", *[host.write("host"), inside.write("inside")][::order])
+    assert report("top", "--cgroup", "/web", columns="cgroup samples") == [
+        ("/web", 4), ("/web/worker", 2)]
+
+
+def test_a_comparison_takes_time_that_is_recorded_twice_once():
+    load(steady("long", 0, 10, [5]), steady("short", 5, 10, [5]))
+    assert page_data("--before", "0..5", "--after", "5..10")["comparison"] == [5 * SECOND] * 2
+
+
+def test_times_of_day_in_the_wrong_order_are_refused(monkeypatch):
+    monkeypatch.setenv("TZ", "UTC")
+    load(steady("a", 0, 120, [5]))  # from 22:13:20
+    for end in "22:14", "22:15":
+        assert "must be earlier" in cganalyze("report", "--from", "22:15", "--to", end,
+                                              status=2).stderr
+    assert report("--from", "22:15", "--to", "06:00", columns="samples") == [(200,)]

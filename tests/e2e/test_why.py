@@ -1,5 +1,6 @@
 """`report why`, `resources` and `lifetimes` on made-up recordings, whose every row is known."""
 import os
+from pathlib import Path
 
 import pytest
 
@@ -267,3 +268,37 @@ def test_costs_grow_linearly_with_the_cgroups():
     for name in "why", "resources", "lifetimes":
         sql = cganalyze("report", name, "--show-sql", "-d", small.path).stdout
         assert steps(large, sql) <= 11 * steps(small, sql), name
+
+
+def test_running_time_is_sampled_where_it_was_not_counted():
+    counted, sampled = Incident(running=SECOND), Recording(unix_ns=1_700_000_500 * SECOND)
+    counted.sample(counted.cpu_clock, cgroup=VICTIM, period=SECOND)
+    sampled.sample(sampled.event("cpu-clock"), cgroup=VICTIM, period=3 * SECOND)
+    load(counted.write("counted"), sampled.write("sampled"))
+    assert report("why", columns="state time_ns") == [("running", 4 * SECOND)]
+
+
+def test_a_clock_is_used_whichever_event_comes_first():
+    r = Recording()
+    faults, clock = r.event("page-faults"), r.event("cpu-clock")
+    r.cgroup(VICTIM, "/pod/victim", synthesized=True)
+    r.sample(faults, cgroup=VICTIM, stack=["allocate"])
+    r.sample(clock, cgroup=VICTIM, stack=["work"], period=SECOND)
+    assert why(r, "state time_ns symbol") == [("running", SECOND, "work")]
+
+
+def test_frames_choose_the_function():
+    r = Incident()
+    r.sample(r.cpu_clock, cgroup=VICTIM, stack=[r.kernel("copy_page"), "compress", "main"])
+    r.blocked(1, FILE_LOCK, "save")
+    assert why(r, "symbol") == [("save",), ("compress",)]
+    assert report("why", "--frames", "kernel", columns="symbol") == [(FILE_LOCK,), ("copy_page",)]
+
+
+def test_the_live_view_leaves_out_the_same_idle_time():
+    r = Incident()
+    r.blocked(9, "sk_wait_data", "await_request", count=1, by=(OTHER, "send"))
+    r.blocked(2, "sk_wait_data", "await_reply", by=(OTHER, "send"))
+    assert {("await_reply", 0), ("await_request", 1)} < set(why(r, "symbol idle"))
+    Path("live.sql").write_text("SELECT sum(value) AS ns FROM live_figures WHERE figure = 2")
+    assert report("live.sql", columns="ns") == [(2 * SECOND,)]

@@ -21,6 +21,7 @@ struct metrics {
 	/* Of the recording, at its last commit. */
 	struct ingest_progress progress;
 	int64_t duration_ns;
+	bool was_counted; /* in part, and that cannot be taken back */
 	uint64_t written_ns;
 	bool has_changed, has_failed;
 };
@@ -165,7 +166,16 @@ int metrics_begin_recording(struct metrics *metrics, int64_t replaced_id, struct
 		return 0;
 	metrics->progress = (struct ingest_progress){ 0 };
 	metrics->duration_ns = 0;
-	if (!replaced_id)
+
+	int64_t has_later = 0;
+
+	/* Each series knows only what the last recording added to it. */
+	if (replaced_id &&
+	    database_number_with(metrics->db, "SELECT 1 FROM _metric WHERE recording_id > :id",
+				 BINDINGS(BIND_INT(":id", replaced_id)), &has_later, err))
+		return -1;
+	metrics->was_counted = has_later;
+	if (!replaced_id || metrics->was_counted)
 		return 0;
 	return database_run_with(
 		metrics->db,
@@ -176,7 +186,7 @@ int metrics_begin_recording(struct metrics *metrics, int64_t replaced_id, struct
 int metrics_add(struct metrics *metrics, const struct recording *recording,
 		struct ingest_progress progress, struct error *err)
 {
-	if (!metrics)
+	if (!metrics || metrics->was_counted)
 		return 0;
 
 	int64_t duration_ns = recording->end_ns - recording->start_ns;

@@ -202,6 +202,24 @@ static void warn_of_disk(struct retention *retention)
 		       database_path(retention->db));
 }
 
+static int warn_if_undated(struct retention *retention, struct error *err)
+{
+	int64_t id = 0;
+
+	if (retention->age_ns && !retention->has_warned_of_age &&
+	    database_number(retention->db,
+			    "SELECT recording_id FROM recordings "
+			    "WHERE start_unix_ns IS NULL AND duration_ns NOT NULL",
+			    &id, err))
+		return -1;
+	if (id)
+		notice("warning: recording %" PRId64
+		       " has no wall-clock time, so --keep-age does not delete it; use --keep-size, or record with perf record -k monotonic",
+		       id);
+	retention->has_warned_of_age |= id != 0;
+	return 0;
+}
+
 int retention_apply(struct retention *retention, bool is_loading, struct error *err)
 {
 	sqlite3 *db = retention->db;
@@ -219,8 +237,8 @@ int retention_apply(struct retention *retention, bool is_loading, struct error *
 		warn_of_disk(retention);
 	if (count >= 0 && retention->bytes && file_size(db) > retention->bytes &&
 	    !EXCHANGE(retention->has_warned_of_size, true))
-		notice("warning: the newest data alone is larger than --keep-size; raise it, or have cgrec --rotate more often");
-	return count < 0 ? -1 : 0;
+		notice("warning: the newest recording alone is larger than --keep-size, since its stacks and names are kept whole; raise it, or follow a folder to which cgrec --rotate writes shorter files");
+	return count < 0 ? -1 : warn_if_undated(retention, err);
 }
 
 static int open_log(struct retention *retention, struct error *err)
@@ -269,23 +287,26 @@ int retention_start(struct retention *retention, struct error *err)
 	return shrink_without_log(retention, err) ? fail_for_space(err) : 0;
 }
 
+/* A transaction needs its room twice: on the disk for the log, and then in free pages. */
 int retention_make_room(struct retention *retention, struct error *err)
 {
 	sqlite3 *db = retention->db;
-	struct limits limits = { .file_bytes = file_size(db) };
 	int64_t pages, used_pages;
 
 	database_roll_back(db);
 	restart_log_if_full(retention);
 	if (count_pages(db, &pages, &used_pages, err))
 		return -1;
-	limits.used_bytes = MIN((uint64_t)used_pages * DATABASE_PAGE_SIZE, limits.file_bytes);
-	limits.used_bytes -= MIN(retention->log_bytes, limits.used_bytes / 4);
 
-	int count = enforce(retention, &limits, false, err);
+	uint64_t size = file_size(db), used = MIN((uint64_t)used_pages * DATABASE_PAGE_SIZE, size);
+	uint64_t step = MIN(retention->log_bytes, used / 4) / 2;
+	struct limits limits = { .file_bytes = size - step, .used_bytes = used - 2 * step };
 
-	if (count <= 0)
-		return count == 0 || err->code == ENOSPC ? fail_for_space(err) : -1;
+	if (enforce(retention, &limits, false, err) < 0)
+		return err->code == ENOSPC ? fail_for_space(err) : -1;
+	/* If that has not helped, deleting more would not either. */
+	if (file_size(db) >= size)
+		return fail_for_space(err);
 	warn_of_disk(retention);
 	return 0;
 }

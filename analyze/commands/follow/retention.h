@@ -2,7 +2,8 @@
  * Deletes the oldest data: for --keep-age and --keep-size, and when the disk is nearly full.
  *
  * On a full disk the database keeps the size that it has, and new data takes the place of old. It
- * does not shrink, or it would give its whole history to whatever is filling the disk.
+ * shrinks only if a transaction needs more log than is reserved, or it would give its whole history
+ * to whatever is filling the disk.
  */
 #pragma once
 
@@ -14,7 +15,7 @@ struct retention {
 	struct dictionary *dictionary; /* the loader's */
 	/* The rest is private. */
 	uint64_t log_bytes;
-	bool has_warned_of_disk, has_warned_of_size;
+	bool has_warned_of_disk, has_warned_of_size, has_warned_of_age;
 };
 
 /* The tables take a good part of this when they are empty. */

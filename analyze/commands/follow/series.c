@@ -100,9 +100,11 @@ static int take_file(struct follower *follower, const struct folder_file *file,
 
 	if (fd < 0 && errno == ENOENT)
 		return 0;
-	if (fd < 0 || fstat(fd, &status))
-		return fail(err, "cannot read %s: %m; run the follower as the user who records",
-			    file->path);
+	/* It is noted with the size 0, so it is loaded as soon as it can be read. */
+	if (fd < 0 || fstat(fd, &status)) {
+		fail(err, "%m; run the follower as the user who records");
+		return known ? 0 : skip(follower, &input, err) ?: 1;
+	}
 	input.size = status.st_size;
 	if ((file->is_hidden && !input.size) ||
 	    (!input.source.is_live && known && known->size == input.size))
