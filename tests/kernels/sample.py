@@ -1,6 +1,6 @@
-"""Records tests/scenarios/small_host.sh in a guest, as was done once for testdata/cgrec-v1.*.
+"""Records a scenario in a guest, as was done once for each testdata/cgrec-v*.data.
 
-    PYTHONPATH=tests python3 -m kernels.sample results/ testdata/cgrec-v2
+    PYTHONPATH=tests python3 -m kernels.sample small_host results/ testdata/cgrec-v2
 
 A sample that was released stays as it is: it proves that its format can still be read.
 
@@ -18,6 +18,8 @@ from support.programs import load
 from support.scenarios import Outcome
 
 CPU_STAT = ["usage_usec", "throttled_usec"]
+# Each scenario's parent cgroup and packages.
+SCENARIOS = {"small_host": ("", []), "all_notes": ("/node", ["python3"])}
 
 
 def write_answers(host, file):
@@ -48,10 +50,11 @@ def write_kallsyms(host, file):
                     if line[:16] in hit or before[:16] in hit)
 
 
-def main(results, stem):
-    results = run_in_guest("6.1", "PARENT= sh -eu /scenarios/small_host.sh", results,
-                           hostname="node-1")
-    host = Outcome(results, "", results / "home")
+def main(scenario, results, stem):
+    parent, packages = SCENARIOS[scenario]
+    script = f"mkdir -p $CGROUPS{parent}; PARENT={parent} sh -eu /scenarios/{scenario}.sh"
+    results = run_in_guest("6.1", script, results, hostname="node-1", packages=packages)
+    host = Outcome(results, parent, results / "home")
     shutil.copyfile(results / "perf.data", f"{stem}.data")
     for suffix, write in (("cgroups.tsv", write_answers), ("kallsyms", write_kallsyms)):
         with open(f"{stem}.{suffix}", "w") as file:
@@ -59,6 +62,6 @@ def main(results, stem):
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
+    if len(sys.argv) != 4 or sys.argv[1] not in SCENARIOS:
         sys.exit(__doc__)
     main(*sys.argv[1:])
