@@ -1,5 +1,4 @@
-/* Counts reads and writes for the cgroup that submits them, and for its ancestors, as io.stat does.
- */
+/* Counts reads and writes for the cgroup that submits them, and for its ancestors. */
 #include "bpf/disks.h"
 #include "bpf/selection.h"
 

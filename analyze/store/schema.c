@@ -148,6 +148,9 @@ static int restore_columns(sqlite3 *db, int version, struct error *err)
 
 	AUTO_FREE char *script = xstrdup(column_text(query, 0));
 
+	if (column_text(query, 1))
+		notice("your generated columns are left out of the upgraded tables; add them again: %s",
+		       column_text(query, 1));
 	sqlite3_reset(query);
 	return database_run(db, script, err);
 }

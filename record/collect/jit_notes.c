@@ -234,13 +234,13 @@ static void merge_fresh(struct jit_notes *notes)
 			wanted->items[--to] = fresh->items[--fresh->len];
 }
 
-static bool is_past_limits(const struct jit_notes *notes)
+/* The map and its index outlast a file, so rotating does not help with this. */
+static bool is_too_large(const struct jit_notes *notes)
 {
 	size_t nr_runs = notes->index.runs.len;
 
 	/* When all together have too many, those with few go on. */
-	return notes->wanted.len > MAX_ADDRESSES || notes->sent_bytes > MAX_SENT_BYTES ||
-	       (!notes->file->is_dump && notes->file->now.size > MAX_MAP_SIZE) ||
+	return (!notes->file->is_dump && notes->file->now.size > MAX_MAP_SIZE) ||
 	       nr_runs > (notes->commons->nr_runs > MAX_ALL_RUNS ? MAX_RUNS / 16 : MAX_RUNS);
 }
 
@@ -267,8 +267,10 @@ bool jit_notes_work(struct jit_notes *notes)
 	}
 	if (!enter(notes)) {
 		cut(notes, "is on a file system that hangs");
-	} else if (is_past_limits(notes)) {
-		cut(notes, "is too large; restart the process, or record with --rotate");
+	} else if (is_too_large(notes)) {
+		cut(notes, "is too large; restart the process");
+	} else if (notes->wanted.len > MAX_ADDRESSES || notes->sent_bytes > MAX_SENT_BYTES) {
+		cut(notes, "has too many sampled functions for one file; record with --rotate");
 	} else if (notes->file->stretches.len) {
 		notes->commons->nr_runs -= notes->index.runs.len;
 		jit_index_read(&notes->index, notes->file, take_new_entry, notes);

@@ -1,5 +1,6 @@
 #include "record/meters/control_files.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <mntent.h>
 
@@ -197,6 +198,11 @@ static void take_device(const char *line, io_row_list *devices)
 
 	uint64_t minor = strtoull(rest + 1, &rest, 10);
 
+	/* Linux 5.15 ends no line after a device that has no figures: "7:1 8:0 rbytes=..." */
+	if (*rest == ' ' && isdigit((unsigned char)rest[1])) {
+		take_device(rest + 1, devices);
+		return;
+	}
 	for (int i = 0; i < NR_IO_FIGURES; i++) {
 		const char *found = strstr(rest, keys[i]);
 

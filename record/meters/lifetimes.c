@@ -113,6 +113,7 @@ static int load(struct lifetimes *lifetimes, struct error *err)
 	if (!bpf)
 		return fail_bpf(err, "open");
 	bpf->rodata->selection.hierarchy = lifetimes->session->hierarchy_number;
+	bpf_widen_lru(bpf->maps.endings);
 	if (bpf_load(bpf->skeleton, err) < 0)
 		return -1;
 	lifetimes->changes =

@@ -27,6 +27,10 @@ static int take_kill(void *context, void *message, size_t size)
 				    .used_bytes = kill->used_pages * getpagesize() };
 
 	(void)size;
+	/* With memory.oom.group, the killer may mark its victim again, through another thread. */
+	vector_for_each(earlier, &oom->rows)
+		if (row.pid && earlier->pid == row.pid && earlier->cgroup_id == row.cgroup_id)
+			return 0;
 	comm_to_words(kill->comm, row.comm);
 	vector_add(&oom->rows, row);
 	/* At once, while the cgroups may still be there to be looked up. */
@@ -71,6 +75,7 @@ static int load(struct oom *oom, struct error *err)
 
 	if (!bpf)
 		return fail_bpf(err, "open");
+	bpf_widen_lru(bpf->maps.suspects);
 	if (bpf_load_selected(bpf->skeleton, SELECTION_MAPS(bpf), oom->session, err) < 0 ||
 	    bpf_run_here(bpf->progs.learn_namespace, err) < 0)
 		return -1;

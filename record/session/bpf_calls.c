@@ -33,6 +33,16 @@ int fail_bpf(struct error *err, const char *step)
 	return -1;
 }
 
+void bpf_widen_lru(struct bpf_map *map)
+{
+	enum { RESERVED_PER_CPU = 128 }; /* LOCAL_FREE_TARGET in bpf_lru_list.c */
+	int nr_cpus = libbpf_num_possible_cpus();
+
+	if (nr_cpus > 0)
+		bpf_map__set_max_entries(map,
+					 bpf_map__max_entries(map) + RESERVED_PER_CPU * nr_cpus);
+}
+
 int bpf_run_here(const struct bpf_program *program, struct error *err)
 {
 	struct bpf_test_run_opts run = { .sz = sizeof(run) };

@@ -19,3 +19,9 @@ static inline uint64_t bpf_take_tally(__u64 *tally)
 {
 	return __atomic_exchange_n(tally, 0, __ATOMIC_RELAXED);
 }
+
+/*
+ * Before the load. Each CPU that inserts into an LRU map takes free entries for itself, so on a
+ * large host the map would evict while it is nearly empty. This adds what they can take.
+ */
+void bpf_widen_lru(struct bpf_map *map);

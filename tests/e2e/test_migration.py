@@ -138,6 +138,12 @@ def test_columns_that_the_user_added_are_kept():
     assert db.column("SELECT note FROM recordings") == ["Friday"] * 2
 
 
+def test_a_generated_column_is_not_lost_silently():
+    shutil.copy(TESTDATA / "cganalyze-v1.db", "perf.db")
+    execute("ALTER TABLE cgroups ADD COLUMN team AS (substr(path, 2, 4))")
+    assert "team AS (substr(path, 2, 4))" in cganalyze("report").stderr
+
+
 def test_a_view_of_the_users_that_no_longer_works_stops_nothing():
     unpack("perf.db", "old.db")
     execute("CREATE TABLE gone (x); CREATE VIEW broken AS SELECT * FROM gone; DROP TABLE gone")

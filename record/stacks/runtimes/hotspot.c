@@ -100,6 +100,15 @@ static void jvms_ended(struct language *language, pid_t pid)
 		jvm->ended_ns = clock_ns(CLOCK_MONOTONIC);
 }
 
+/* The record of an exit may be lost, or left out of a file that does not describe the process. */
+static void jvms_flushed(struct language *language, bool dropped_sleeps)
+{
+	(void)dropped_sleeps;
+	vector_for_each(jvm, &jvms_of(language)->all)
+		if (!(*jvm)->ended_ns && getpgid((*jvm)->pid) < 0 && errno == ESRCH)
+			(*jvm)->ended_ns = clock_ns(CLOCK_MONOTONIC);
+}
+
 /* The last samples of a JVM may still be waiting when it ends. */
 static void jvms_drained(struct language *language)
 {
@@ -303,7 +312,8 @@ struct language *hotspot_new(struct session *session, struct notebook *notebook)
 							.free = jvms_free };
 	static const struct language_ops ops = { .mapped = jvms_mapped,
 						 .ended = jvms_ended,
-						 .drained = jvms_drained };
+						 .drained = jvms_drained,
+						 .flushed = jvms_flushed };
 	struct jvms *jvms = NEW(struct jvms);
 
 	jvms->language = (struct language){ { &runtime_ops }, &ops, session, notebook };

@@ -59,6 +59,7 @@ static int load(struct python_walker *walker, size_t nr_cpus, struct error *err)
 	while (ring_size < nr_cpus * RING_SIZE_PER_CPU)
 		ring_size *= 2;
 	bpf_map__set_max_entries(bpf->maps.python_ring, ring_size);
+	bpf_widen_lru(bpf->maps.python_programs);
 	if (!bpf_has_helper(BPF_FUNC_loop))
 		return fail(err, "this kernel lacks bpf_loop (Linux 5.17)");
 	if (python_bpf__load(bpf) < 0)
