@@ -134,10 +134,12 @@ static void name_symbols(struct sender *sender)
 	}
 }
 
-static void write_stack(struct sender *sender, int64_t stack_id)
+/* As in the view `samples`, the function of a sleep is its innermost one in user space. */
+static void write_stack(struct sender *sender, int64_t stack_id, bool is_sleep)
 {
 	const struct stored_stack *stack = stacks_find(sender->stacks, stack_id);
 	const struct symbol_texts *sampled = &no_symbol;
+	bool has_user_frame = false;
 
 	sender->labels.len = 0;
 	for (size_t depth = stack_depth(stack); depth--;) {
@@ -146,7 +148,11 @@ static void write_stack(struct sender *sender, int64_t stack_id)
 			&sender->symbols[frame->symbol - sender->stacks->symbols.items];
 
 		vector_add(&sender->labels, texts->label);
-		sampled = frame->inlined ? sampled : texts;
+		if (frame->inlined ||
+		    (is_sleep && has_user_frame && frame_has_kind(frame, "kernel")))
+			continue;
+		has_user_frame |= !frame_has_kind(frame, "kernel");
+		sampled = texts;
 	}
 	native_text(sender->writer, sampled->name);
 	native_text(sender->writer, sampled->dso);
@@ -187,7 +193,7 @@ static void write_row(struct sender *sender, const struct row *row, uint64_t ord
 		native_text(writer, row->why_texts[WHY_DSO]);
 		native_texts(writer, row->why_texts + WHY_STACK, NR_WHY_TEXTS - WHY_STACK);
 	} else {
-		write_stack(sender, stack_id);
+		write_stack(sender, stack_id, text_equal(row->texts[EVENT], "offcpu-time"));
 	}
 	native_end_row(writer);
 }

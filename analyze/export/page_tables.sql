@@ -11,7 +11,7 @@ CREATE TEMP TABLE page_waits AS
 SELECT
     w.owner_key, w.cause, w.other_key, min(w.start_ns + r.offset_ns) AS start_ns,
     max(w.end_ns + r.offset_ns) AS end_ns, sum(w.wait_ns) AS wait_ns
-FROM selected_waits AS w CROSS JOIN selected_recordings AS r ON w.recording_id = r.recording_id
+FROM wait_rows AS w CROSS JOIN selected_recordings AS r ON w.recording_id = r.recording_id
 GROUP BY (w.start_ns + r.offset_ns) / :slice_ns, w.owner_key, w.other_key, w.cause;
 
 SELECT

@@ -86,7 +86,8 @@ static bool look_up(sqlite3_stmt *by_id, int64_t id)
 
 #define OWNER_BY_KEY                                                                          \
 	"SELECT o.is_idle, g.cgroup_id NOT NULL, o.host, g.path, coalesce(g.label, o.label)," \
-	"  g.systemd_unit, g.container_id, g.container, g.pod, g.namespace "                  \
+	"  g.systemd_unit, g.container_id, coalesce(g.container, g.container_label),"         \
+	"  coalesce(g.pod, g.pod_label), g.namespace "                                        \
 	"FROM _owner AS o LEFT JOIN _owner AS g ON g.owner_key = o.cgroup_uid WHERE o.owner_key = ?"
 
 static const struct sample_owner *owner_of(struct scan *scan, int64_t key)
@@ -187,6 +188,9 @@ static int run(sqlite3 *db, const struct filters *filters, const char *sql, stru
 	return !all || database_step(all, err) < 0 ? -1 : 0;
 }
 
+#define ROWS_OF_ALL_EVENTS \
+	"(SELECT * FROM ranged_samples WHERE event_key IN (SELECT event_key FROM selected_events))"
+
 static int run_scan(struct scan *scan, sqlite3 *db, const struct filters *filters,
 		    unsigned int choice, struct error *err)
 {
@@ -195,7 +199,7 @@ static int run_scan(struct scan *scan, sqlite3 *db, const struct filters *filter
 	/* Without a LIMIT, SQLite drops the order of an aggregate's input. */
 	AUTO_FREE char *from_view =
 		xasprintf("SELECT " TAKE_SAMPLE "(%s) FROM (SELECT %s FROM %s %s)", columns,
-			  columns, choice & ALL_EVENTS ? "selected_samples" : "main_samples",
+			  columns, choice & ALL_EVENTS ? ROWS_OF_ALL_EVENTS : "main_rows",
 			  is_ordered ? "ORDER BY axis_ns, sample_id LIMIT -1" :
 				       "WHERE range_id IN (SELECT rowid FROM sample_ranges"
 				       "  WHERE NOT (" IS_WHOLE_RANGE "))");

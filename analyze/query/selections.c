@@ -124,6 +124,23 @@ static int hide(sqlite3 *db, const char *type, const char *name, struct error *e
 	return create(db, name, NULL, err);
 }
 
+int selections_warn_of_namesakes(sqlite3 *db, const char *sql, struct error *err)
+{
+	AUTO(sqlite3_finalize)
+	sqlite3_stmt *rows = database_prepare_with(
+		db,
+		"SELECT name FROM main.sqlite_schema WHERE name = tbl_name "
+		"AND lower(:sql || ' ') GLOB '*[^a-z0-9_.]' || lower(name) || '[^a-z0-9_]*'",
+		BINDINGS(BIND_TEXT(":sql", sql)), err);
+	int more = -1;
+
+	while (rows && (more = database_step(rows, err)) > 0)
+		if (selection_named(column_text(rows, 0)))
+			notice("warning: in a report, '%s' is one of cganalyze's selections; write main.%s for your own table",
+			       column_text(rows, 0), column_text(rows, 0));
+	return more;
+}
+
 char *selections_filters_sql(sqlite3 *db, const struct parameters *parameters, struct error *err)
 {
 	AUTO_FREE char *sql = xstrdup(selection_named("filters"));

@@ -31,3 +31,6 @@ int selections_prepare(sqlite3 *db, const char *sql, sqlite3_stmt **statement, c
 
 /* The statements that make `filters` with these values in any SQLite. The caller frees them. */
 char *selections_filters_sql(sqlite3 *db, const struct parameters *parameters, struct error *err);
+
+/* For a user's report that names a table of theirs which a selection hides. */
+int selections_warn_of_namesakes(sqlite3 *db, const char *sql, struct error *err);

@@ -36,6 +36,8 @@ compared AS (
         sum(iif(is_after, samples, 0)) AS after_samples,
         total(iif(is_after, 0, rate)) AS before_per_second,
         total(iif(is_after, rate, 0)) AS after_per_second,
+        max(iif(is_after, NULL, span_ns)) AS before_ns,
+        max(iif(is_after, span_ns, NULL)) AS after_ns,
         -- A rate from n samples is uncertain by 1 / sqrt(n) of itself.
         sqrt(total(rate * rate / samples)) AS deviation
     FROM matched
@@ -45,23 +47,27 @@ compared AS (
         reason, waits_for_work
 ),
 
-spans AS (
+-- Hosts may be recorded for different times. A side without the row is taken at its longest.
+spanned AS (
     SELECT
-        1.0 * max(iif(is_after, NULL, span_ns)) AS before_ns,
-        1.0 * max(iif(is_after, span_ns, NULL)) AS after_ns
-    FROM sides
+        *,
+        1.0 * coalesce(before_ns, (SELECT max(s.span_ns) FROM sides AS s WHERE NOT s.is_after))
+        AS before_span_ns,
+        1.0 * coalesce(after_ns, (SELECT max(s.span_ns) FROM sides AS s WHERE s.is_after))
+        AS after_span_ns
+    FROM compared
 ),
 
 -- A side that is too short for any sample is uncertain too: by what the common rate gives in it.
 bounded AS (
     SELECT
-        c.*,
-        max(c.deviation, coalesce(
-            (c.before_per_second * s.before_ns + c.after_per_second * s.after_ns)
-            / sqrt((c.before_samples + c.after_samples) * s.before_ns * s.after_ns),
+        *,
+        max(deviation, coalesce(
+            (before_per_second * before_span_ns + after_per_second * after_span_ns)
+            / sqrt((before_samples + after_samples) * before_span_ns * after_span_ns),
             0
         )) AS uncertainty
-    FROM compared AS c CROSS JOIN spans AS s
+    FROM spanned
 ),
 
 judged AS (

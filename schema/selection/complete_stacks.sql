@@ -1,4 +1,4 @@
--- For each recording, how many main_samples have a stack whose ending is known, and how many of
+-- For each recording, how many main_rows have a stack whose ending is known, and how many of
 -- those stop short of their thread's root. The idle task is left out.
 CREATE TEMP VIEW complete_stacks AS
 SELECT e.recording_id, sum(e.samples) AS samples, sum((e.ending != 'root') * e.samples) AS short

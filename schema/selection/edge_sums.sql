@@ -1,4 +1,4 @@
--- The three kinds of sums that the store keeps by stack, for the main_samples that it has not
+-- The three kinds of sums that the store keeps by stack, for the main_rows that it has not
 -- summed: those at the edges of the window, or all under --frames. Read it through symbol_sums,
 -- ending_sums and unnamed_sums. This table has a shortcut in C.
 CREATE TEMP TABLE edge_sums (
@@ -10,7 +10,7 @@ CREATE TEMP TABLE edge_sums (
 
 WITH stacks_seen AS MATERIALIZED (
     SELECT recording_id, owner_key, stack_id, sum(samples) AS samples, sum(period) AS period_sum
-    FROM main_samples
+    FROM main_rows
     WHERE NOT has_all_sums
     GROUP BY stack_id, owner_key, recording_id
 )

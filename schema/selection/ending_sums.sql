@@ -1,4 +1,4 @@
--- The main_samples that have a stack, summed by owner, by how the stack ends, and by the file of
+-- The main_rows that have a stack, summed by owner, by how the stack ends, and by the file of
 -- its outermost frame that lies in one.
 CREATE TEMP VIEW ending_sums AS
 SELECT r.recording_id, s.owner_key, s.ending, s.binary_id, s.sample_count AS samples, s.period_sum

@@ -1,4 +1,4 @@
--- For each function on the stacks of main_samples, the samples that have it anywhere, and those
+-- For each function on the stacks of main_rows, the samples that have it anywhere, and those
 -- that have it innermost. It is empty if a call tree is asked for. This table has a shortcut in C.
 CREATE TEMP TABLE function_totals (
     symbol_id, total_samples, total_period_sum, own_samples, own_period_sum

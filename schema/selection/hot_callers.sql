@@ -31,7 +31,7 @@ runs (range_id, first_id, range_last_id, longest_gap) AS (
     WHERE first_id < range_last_id
 ),
 
--- Most samples are not wanted, and these two tables tell that faster than main_samples does.
+-- Most samples are not wanted, and these two tables tell that faster than main_rows does.
 probes AS MATERIALIZED (
     SELECT u.range_id, s.sample_id, r.line
     FROM runs AS u
@@ -48,7 +48,7 @@ found AS (
             PARTITION BY p.line ORDER BY s.sample_id % 65521 * 40503 % 65521
         ) AS place
     FROM probes AS p
-    CROSS JOIN main_samples AS s ON p.range_id = s.range_id AND p.sample_id = s.sample_id
+    CROSS JOIN main_rows AS s ON p.range_id = s.range_id AND p.sample_id = s.sample_id
     CROSS JOIN _stack AS k ON s.stack_id = k.stack_id
     CROSS JOIN _frame AS f ON k.frame_id = f.frame_id
     CROSS JOIN hot_leaves AS v ON p.line = v.line AND f.symbol_id = v.symbol_id

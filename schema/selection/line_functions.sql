@@ -1,4 +1,4 @@
--- main_samples summed by the line of a report and by function, without the rows that are too light
+-- main_rows summed by the line of a report and by function, without the rows that are too light
 -- for --limit. Several symbols may be one function, as in the processes of one JIT-compiled
 -- program. This table has a shortcut in C.
 CREATE TEMP TABLE line_functions (line, symbol_id, samples, period_sum, total_period_sum);

@@ -1,5 +1,6 @@
--- The selected samples of the one event that a report shows.
+-- main_rows for users' reports, with the columns of selected_samples.
 CREATE TEMP VIEW main_samples AS
-SELECT s.*, r.has_sums, r.has_all_sums, r.is_simple
-FROM main_ranges AS r CROSS JOIN ranged_samples AS s ON r.range_id = s.range_id
-WHERE s.event_key IN (SELECT event_key FROM main_events);
+SELECT
+    sample_id, recording_id, event_key, cgroup_key, is_idle, owner_key, pid, tid, comm, process,
+    context_id, stack_id, cpu, time_ns, axis_ns, period
+FROM main_rows;

@@ -1,4 +1,4 @@
--- main_samples summed by owner and thread.
+-- main_rows summed by owner and thread.
 CREATE TEMP VIEW process_sums AS
 SELECT
     c.owner_key, c.pid, c.tid, coalesce(c.process, c.comm) AS process,

@@ -3,7 +3,7 @@ CREATE TEMP TABLE reclaim_shares (owner_key INTEGER PRIMARY KEY, share);
 
 WITH sampled AS MATERIALIZED (
     SELECT s.owner_key, s.stack_id, total(s.period) AS period_sum
-    FROM (SELECT 1 FROM memory_limits LIMIT 1) AS gate CROSS JOIN main_samples AS s
+    FROM (SELECT 1 FROM memory_limits LIMIT 1) AS gate CROSS JOIN main_rows AS s
     WHERE s.owner_key IN (SELECT owner_key FROM memory_limits) AND (SELECT 1 FROM cpu_event)
     GROUP BY s.owner_key, s.stack_id
 ),

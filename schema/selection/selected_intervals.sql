@@ -1,6 +1,6 @@
 -- The intervals that reach into the window, each with a range of rows in the table of its kind. One
 -- that the window cuts counts in proportion: from the share `skipped` of it to the share `reached`.
--- Round both, as selected_waits does, so that the amounts of adjacent windows add up to the whole.
+-- Round both, as wait_rows does, so that the amounts of adjacent windows add up to the whole.
 CREATE TEMP VIEW selected_intervals AS
 SELECT
     i.segment_id, i.kind, i.first_row, i.last_row, i.recording_id, g.bucket, g.part_id,

@@ -1,4 +1,4 @@
--- main_samples summed by owner and by the function that they fell into.
+-- main_rows summed by owner and by the function that they fell into.
 CREATE TEMP VIEW symbol_sums AS
 SELECT r.recording_id, s.owner_key, s.symbol_id, s.sample_count AS samples, s.period_sum
 FROM main_ranges AS r CROSS JOIN _function_sum AS s ON r.segment_id = s.segment_id

@@ -1,4 +1,4 @@
--- main_samples summed by owner and by each file with an unnamed frame on their stack. `samples` and
+-- main_rows summed by owner and by each file with an unnamed frame on their stack. `samples` and
 -- period_sum are of those whose innermost frame it is; stack_period_sum is of all of them.
 CREATE TEMP VIEW unnamed_sums AS
 SELECT s.owner_key, s.binary_id, s.sample_count AS samples, s.period_sum, s.stack_period_sum

@@ -5,7 +5,7 @@ WITH parts AS (
     FROM interval_blocks AS g CROSS JOIN _blame_sum AS s ON g.segment_id = s.segment_id
     WHERE s.owner_key IN (SELECT owner_key FROM selected_owners)
     UNION ALL
-    SELECT owner_key, cause, other_key, other_comm, wait_ns FROM selected_waits WHERE NOT has_sums
+    SELECT owner_key, cause, other_key, other_comm, wait_ns FROM wait_rows WHERE NOT has_sums
 ),
 
 pairs AS (

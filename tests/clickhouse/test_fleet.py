@@ -75,6 +75,16 @@ def test_symbols_and_folded_stacks_are_those_of_sqlite(fleet):
     assert len(folded) > 5 and sorted(fleet.report("folded")) == sorted(folded)
 
 
+def test_a_sleep_has_the_symbol_that_it_has_in_sqlite(fleet):
+    r = Incident()
+    r.blocked(1, "io_schedule vfs_fsync", "commit")
+    db = load(r.write())
+    fleet.send(db)
+    assert db.column("SELECT symbol FROM samples") == ["commit"]
+    assert fleet.column("SELECT DISTINCT symbol FROM cgrec.profile WHERE kind = 'sample'") == [
+        "commit"]
+
+
 def test_each_recording_lies_on_one_shard_and_both_get_some(shards):
     db = load(*(shop(f"web-{n}").write(f"{n}.data") for n in range(16)))
     shards.send(db, through=shards.first)

@@ -10,9 +10,9 @@ from support.programs import TESTDATA, cganalyze, load
 from support.reports import rows
 
 
-def deploy(name, containers, seconds=1, named=True, idle=0):
+def deploy(name, containers, seconds=1, named=True, idle=0, **host):
     """`containers` gives, for each pod and process, its samples by function."""
-    r = Recording(duration=seconds * SECOND, boot_id=name)
+    r = Recording(duration=seconds * SECOND, boot_id=name, **host)
     for id, ((pod, process), functions) in enumerate(containers.items(), start=10 * len(name)):
         digest = hashlib.sha256(f"{name} {pod}".encode()).hexdigest()
         uid = uuid.UUID(digest[32:])
@@ -145,3 +145,12 @@ def test_counts_are_exact_so_a_small_change_is_no_noise():
 def test_refused_windows(words, status, message):
     stalled()
     assert message in cganalyze("diff", "perf.db", *words, status=status).stderr
+
+
+def test_a_host_that_was_recorded_briefly_is_judged_by_its_own_time():
+    load(deploy("long", {("db-0", "db"): {"scan": 10}}, seconds=3000), db="before.db")
+    brief = deploy("brief", {("api-0", "api"): {"parse": 500}}, hostname="other")
+    load("--append", brief, db="before.db")
+    load(deploy("later", {("api-0", "api"): {"parse": 50}}), db="after.db")
+    assert rows("diff", "before.db", "after.db", columns="workload verdict")[0] == (
+        "shop/api-0/app", "less")

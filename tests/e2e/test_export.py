@@ -346,3 +346,11 @@ def test_a_closed_pipe_ends_quietly(shop_db):
 ])
 def test_mistakes_are_named(shop_db, words, status, message):
     assert message in cganalyze("export", *words, status=status).stderr
+
+
+def test_pprof_labels_containers_and_pods_that_have_no_name_by_their_ids():
+    db = load(TESTDATA / "node.data")
+    profile = gzip.decompress(export("pprof", text=False).stdout)
+    (pod,) = db.rows("""SELECT pod_label FROM cgroups JOIN samples USING (cgroup_key)
+                        WHERE pod IS NULL AND pod_label NOT NULL LIMIT 1""")[0]
+    assert b"\x32%c%s" % (len(pod), pod.encode()) in profile  # an entry of the string table

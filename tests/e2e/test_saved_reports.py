@@ -57,3 +57,24 @@ def test_a_users_table_does_not_stand_in_for_a_selection():
     cganalyze("sql", "--write", "CREATE TABLE filters (a); CREATE TABLE report_lines (a); "
                                 "CREATE VIEW main_events AS SELECT 1")
     assert report() == before
+
+
+@pytest.mark.parametrize("selection, time", [
+    ("main_samples", "axis_ns"), ("selected_samples", "axis_ns"), ("selected_counts", "start_ns"),
+    ("selected_waits", "start_ns")])
+def test_no_column_of_a_selection_takes_the_place_of_an_alias(selection, time):
+    load(shop().write())
+    Path("mine.sql").write_text(f"""SELECT {time} / 2000000000 AS bucket, count(*) AS samples
+                                    FROM {selection} GROUP BY bucket HAVING samples > 1""")
+    assert report("mine.sql", columns="bucket") == [(0,), (1,)]
+
+
+def test_a_users_table_is_not_hidden_silently():
+    load(shop().write())
+    cganalyze("sql", "--write", "CREATE TABLE filters AS SELECT 'mine' AS cgroup")
+    Path("hidden.sql").write_text("SELECT cgroup FROM Filters")
+    Path("mine.sql").write_text("SELECT cgroup FROM main.filters")
+    assert "write main.filters" in cganalyze("report", "hidden.sql").stderr
+    assert "main.filters" not in "".join(cganalyze("report", name).stderr
+                                         for name in ("mine.sql", "top"))
+    assert report("mine.sql", columns="cgroup") == [("mine",)]

@@ -1,9 +1,11 @@
 #include "analyze/commands/report/run.h"
 
 #include "analyze/commands/sql/script.h"
+#include "analyze/query/catalog.h"
 #include "analyze/query/caveats.h"
 #include "analyze/query/functions.h"
 #include "analyze/query/inspection.h"
+#include "analyze/query/selections.h"
 #include "analyze/query/sql_text.h"
 #include "analyze/store/schema.h"
 #include "base/diagnostics.h"
@@ -108,6 +110,9 @@ static int start(struct run *run, const char *database, struct error *err)
 		return -1;
 	if (inspection_make(&run->inspection, run->db, sql_text_start(run->report->sql),
 			    &filters->parameters, err) < 0)
+		return -1;
+	if (!catalog_has(run->report->name) &&
+	    selections_warn_of_namesakes(run->db, run->report->sql, err) < 0)
 		return -1;
 	return check_parameters(run, err);
 }

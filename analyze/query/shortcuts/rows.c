@@ -241,7 +241,7 @@ int rows_scan_samples(sqlite3 *db, const char *condition, row_taker *take, void 
 		      struct error *err)
 {
 	SCOPED(scan_release) struct scan scan = { .take = take, .taker = taker };
-	AUTO_FREE char *others = xasprintf("main_samples WHERE NOT is_simple AND %s", condition);
+	AUTO_FREE char *others = xasprintf("main_rows WHERE NOT is_simple AND %s", condition);
 
 	if (rows_frames_option(db, &scan.frames, err) < 0 ||
 	    rows_scan_ids(db, "stack_id", "framed_stacks", &scan.framed_stacks, err) < 0 ||

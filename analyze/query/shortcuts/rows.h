@@ -42,7 +42,7 @@ static inline struct weight weight_of_sample(const int64_t *values)
 	return (struct weight){ values[SAMPLE_COUNT], values[SAMPLE_PERIOD] };
 }
 
-/* Calls `take` for each row of main_samples whose row of main_ranges meets the `condition`. */
+/* Calls `take` for each row of main_rows whose row of main_ranges meets the `condition`. */
 int rows_scan_samples(sqlite3 *db, const char *condition, row_taker *take, void *taker,
 		      struct error *err);
 

@@ -1,4 +1,4 @@
-/* The stacks of main_samples in memory, each with its weight, as lists of functions. */
+/* The stacks of main_rows in memory, each with its weight, as lists of functions. */
 #pragma once
 
 #include "analyze/query/stacks.h"
