@@ -3,7 +3,7 @@ import re
 import subprocess
 import time
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from support.programs import CGREC, WORKLOADS, command_line, run
@@ -45,9 +45,20 @@ def background(*words, **options):
             process.kill()
 
 
+def watch_output():
+    """Returns a function: whether there is a perf.data other than the one that is there now."""
+    def inode():
+        with suppress(FileNotFoundError):
+            return Path("perf.data").stat().st_ino
+
+    before = inode()
+    return lambda: inode() not in (None, before)
+
+
 @contextmanager
-def recording(*options, prefix=(), ready=Path("perf.data").exists):
+def recording(*options, prefix=(), ready=None):
     """cgrec writes perf.data while the block runs, and is then interrupted unless it has ended."""
+    ready = ready or watch_output()
     with background(*prefix, CGREC, *options) as process:
         wait_for(lambda: ready() or process.poll() is not None)
         yield process
