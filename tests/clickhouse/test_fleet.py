@@ -76,13 +76,11 @@ def test_symbols_and_folded_stacks_are_those_of_sqlite(fleet):
 
 
 def test_a_sleep_has_the_symbol_that_it_has_in_sqlite(fleet):
-    r = Incident()
-    r.blocked(1, "io_schedule vfs_fsync", "commit")
-    db = load(r.write())
+    db = load("--kallsyms", TESTDATA / "cgrec-v1.kallsyms", TESTDATA / "cgrec-v1.data")
     fleet.send(db)
-    assert db.column("SELECT symbol FROM samples") == ["commit"]
-    assert fleet.column("SELECT DISTINCT symbol FROM cgrec.profile WHERE kind = 'sample'") == [
-        "commit"]
+    places = "SELECT DISTINCT coalesce(symbol, ''), dso FROM {} WHERE event = 'offcpu-time'"
+    sent = fleet.rows(places.format("cgrec.profile") + " AND kind = 'sample'")
+    assert {tuple(row.values()) for row in sent} == set(db.rows(places.format("samples")))
 
 
 def test_each_recording_lies_on_one_shard_and_both_get_some(shards):
