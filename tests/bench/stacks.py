@@ -10,18 +10,19 @@ from bench.measure import compare, cost, figure, in_turn, own_cgroup, row, sprea
 from bench.recorder import fresh, recorded
 from bench.sleeps import times_as_much
 from support.programs import CGANALYZE, CGREC, WORKLOADS, Database, command_line, run
-from support.real_programs import PROGRAMS, endings, percent_whole, recording_script
+from support.real_programs import PROGRAMS, Program, endings, percent_whole, recording_script
 
 OURS = (CGREC, "-e", "cpu-clock")
 # With random addresses, perf 6.1 stops unwinding early in processes that forked and exec'd.
 PEER = ("setarch", "-R", "perf", "record", "-q", "-e", "cpu-clock", "-F", 999, "-o", "perf.data")
 # Each runs for 10 to 20 s.
-SCALES = {"redis": 100, "postgres": 300, "python": 350, "node": 350}
+SCALES = {"redis": 100, "postgres": 300, "python": 350, "node": 350, "build": 1}
 
 
 def record_program(recorder, name, stretch=1):
     """Returns the recorder's CPU time: that of all processes, less the workload's."""
-    run("sh", "-euc", recording_script(PROGRAMS[name], 0, ":"))
+    program = PROGRAMS.get(name) or Program("*", "rm -rf tree-*; " + build("gcc", "-O2", "all"))
+    run("sh", "-euc", recording_script(program, 0, ":"))
     spent = cost(*fresh(*recorder), "--", "env", f"SCALE={stretch * SCALES[name]}", "bash",
                  "-ec", "sh -eu work.sh; times >spent").cpu_seconds
     times = (word.rstrip("s").split("m") for word in Path("spent").read_text().split())
@@ -65,8 +66,9 @@ def to_names():
         return (record_program((*PEER, "--call-graph", "dwarf,32768"), *work)
                 + cost("perf", "script", "--no-inline").cpu_seconds)
 
-    for name, stretch, times in (("python", 1, 3), ("postgres", 1, 3), ("node", 1, 1),
-                                 ("python", 5, 1), ("postgres", 6, 1)):
+    for name, stretch, times in (("python", 1, 3), ("postgres", 1, 3), ("redis", 1, 3),
+                                 ("node", 1, 1), ("build", 1, 1), ("python", 5, 1),
+                                 ("postgres", 6, 1)):
         sides = in_turn(lambda: ours(name, stretch), lambda: peers(name, stretch), times=times)
         sample_count = Database().value("SELECT count(*) FROM samples")
         compare(f"CPU from recording to named stacks, {name}, {sample_count:,} samples; "
