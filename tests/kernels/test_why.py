@@ -51,3 +51,11 @@ def test_an_oom_killed_container_is_named_with_the_function_that_faulted(outcome
     (row,) = report("lifetimes", "--cgroup", victim)
     assert (row["ending"], row["symbol"]) == ("OOM kill", "fault")
     assert row["removed_ns"] and 6 << 20 < row["memory_bytes"] <= 8 << 20
+
+
+def test_each_process_of_a_group_kill_is_named_once(tmp_path):
+    incident = run_checks("6.1", scenarios("why_oom_group"), tmp_path)("why_oom_group")
+    victim, pids = incident.path("victim"), sorted(map(int, incident.text("pids").split()))
+    assert incident.load().rows(
+        "SELECT pid, cgroup, limit_cgroup, limit_bytes FROM oom_kills ORDER BY pid") == [
+        (pid, victim, victim, 8 << 20) for pid in pids]
