@@ -277,8 +277,9 @@ static void jvms_finish(struct runtime *runtime, struct stack *stack, bool was_r
 	diagnose(
 		diagnostics, "java_names_in_doubt", AFFECTS_NOTHING, result->stack.has_doubt,
 		"these stacks have a Java frame without a name, because classes or code were freed just after the sample");
-	diagnose(diagnostics, "java_stacks_cut", AFFECTS_NOTHING, stack->ending == ENDING_RUNTIME,
-		 "these stacks end early, at a frame of the JVM that failed a check");
+	diagnose(
+		diagnostics, "java_stacks_cut", AFFECTS_NOTHING, stack->ending == ENDING_RUNTIME,
+		"these stacks end early, at a frame of the JVM that failed a check or was read after its exit");
 	language_finish(language, stack, &result->stack.overlay);
 }
 
