@@ -80,8 +80,8 @@ SELECT
         WHEN 'no_stack' THEN
             'the stack''s page was not in memory, as during a page fault on it; nothing to do'
         WHEN 'runtime' THEN
-            'a frame of the language''s runtime failed a check; for Java, '
-            || '-XX:+PreserveFramePointer with --call-graph fp needs no check'
+            'a frame of the language''s runtime failed a check, or the process had exited; '
+            || 'for Java, -XX:+PreserveFramePointer with --call-graph fp needs no check'
         WHEN 'thinned' THEN 'in a storm of switches, some sleeps get no stack; narrow it with -G'
     END AS remedy
 FROM shares AS s CROSS JOIN line_labels AS l ON s.line = l.rowid

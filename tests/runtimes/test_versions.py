@@ -1,11 +1,15 @@
 """Each version of Python and Java that is found on PATH, or in a folder below $RUNTIMES_DIR."""
 import re
+import signal
+import time
 
 import pytest
 
-from support.programs import run
+from support.programs import load, run
+from support.real_programs import endings
+from support.recording import background, recording, wait_for
 from support.runtimes import (JAVA_PARTS, PYTHON_PARTS, check_naps, check_offsets, check_shapes,
-                              check_stuck_threads, compile_shapes, find, python_command,
+                              check_stuck_threads, compile_shapes, find, flaw_of, python_command,
                               record, share, stacks_of, write_java_sources)
 
 pytestmark = [pytest.mark.privileged, pytest.mark.slow]
@@ -58,6 +62,20 @@ def test_java_while_classes_are_unloaded(java):
 
 def test_java_sleeps(java):
     check_naps(record(*java, 1.5, "naps", options=["--off-cpu"]), "java")
+
+
+def test_stacks_that_are_read_after_the_exit_are_cut_and_counted(java):
+    with background(*java, 0.8, "inlining", "mixing", "dispatch") as jvm:
+        wait_for(lambda: "measured" in run("ps", "-Lo", "comm", "-p", jvm.pid).stdout)
+        with recording("-F", 49, "-p", jvm.pid) as recorder:
+            time.sleep(0.4)
+            recorder.send_signal(signal.SIGSTOP)
+            jvm.wait()
+            recorder.send_signal(signal.SIGCONT)
+    db = load()
+    assert not any(flaw_of(stack, "java") for stack in stacks_of(db))
+    cut = endings(db)["runtime"]
+    assert db.value("SELECT count FROM diagnostics WHERE name = 'java_stacks_cut'") == cut
 
 
 def test_the_stacks_of_javac_reach_the_root(java):

@@ -17,7 +17,7 @@ for name in first second; do
 	act_inside ready $name idle 600000 &
 	await_file $name
 done
-act_inside fault 100000 || :
+act_inside fault 100000 || : # the kernel kills it
 while [ -n "$(cat "$top/victim/cgroup.procs")" ]; do
 	sleep 0.05
 done

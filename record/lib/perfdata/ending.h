@@ -21,7 +21,7 @@ enum ending {
 	ENDING_NO_FILE, /* the last frame's file could not be opened or parsed */
 	ENDING_NO_MAPPING, /* no known mapping holds the sampled address */
 	ENDING_NO_STACK, /* the kernel could not read the stack at all */
-	ENDING_RUNTIME, /* a frame of a language runtime failed a check */
+	ENDING_RUNTIME, /* a frame of a language runtime failed a check, or was gone */
 	ENDING_THINNED, /* a sleep in a storm of switches got no copy: only its ip is known */
 	NR_ENDINGS,
 };

@@ -182,7 +182,7 @@ public class Shapes {
         for (int i = 1; i < words.length; i++)
             repeat(words[i], Double.parseDouble(words[0]));
         nameThread("ending");
-        // The last nap is a large share, and may be in new code. cgrec can read that only now.
+        // One nap is 4% of the time, and cgrec needs a living JVM to read the last one's stack.
         if (words[words.length - 1].equals("naps"))
             Thread.sleep(200);
     }
