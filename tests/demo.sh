@@ -19,7 +19,14 @@ mount_of() {
 
 remove_cgroups() {
 	for mount in "$CGROUPS" "$CPU_CGROUPS"; do
-		[ ! -d "$mount$PARENT" ] || find "$mount$PARENT" -depth -type d -exec rmdir {} +
+		[ -d "$mount$PARENT" ] || continue
+		# An incident that failed or was interrupted leaves its programs running.
+		while pids=$(grep -rh --include=cgroup.procs . "$mount$PARENT"); do
+			# shellcheck disable=SC2086 # one word a process
+			kill -KILL $pids 2>/dev/null || : # some have just ended
+			sleep 0.1
+		done
+		find "$mount$PARENT" -depth -type d -exec rmdir {} +
 	done
 }
 
@@ -43,7 +50,8 @@ export HOME="$PWD" # cgrec keeps symbols in ~/.debug
 if record; then
 	show cganalyze load
 else
-	echo "Recording cgroups needs root on the host; this is a recording of a small Kubernetes node."
+	echo "The incident could not be recorded. That needs root on the host; any other cause is above."
+	echo "This is a recording of a small Kubernetes node instead."
 	cp "$tests/../testdata/cgrec-v1.data" perf.data
 	cp "$tests/../testdata/cgrec-v1.kallsyms" kallsyms
 	show cganalyze load --kallsyms kallsyms

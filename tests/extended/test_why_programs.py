@@ -1,12 +1,15 @@
 """`report why` on Debian's servers and runtimes. An idle pool never comes first."""
+import os
 import re
+import signal
+from pathlib import Path
 
 import pytest
 
 from e2e.test_scenarios import scenario  # noqa: F401
 from e2e.test_why_scenarios import outcome  # noqa: F401
-from support.programs import load
-from support.programs import CGANALYZE, CGREC, ROOT, run
+from support.programs import CGANALYZE, CGREC, ROOT, load, run
+from support.recording import background, wait_for
 from support.reports import report, rows
 from support.scenarios import first_row
 
@@ -50,10 +53,28 @@ def test_java_tells_locks_from_idle_pools(outcome):  # noqa: F811
     assert first_row(incident, "state", "calm") != ("blocked",)
 
 
-def test_the_demo_ends_in_its_three_causes(tmp_path):
+@pytest.fixture
+def demo(tmp_path):
     (tmp_path / "cgrec").symlink_to(CGREC)
     (tmp_path / "cganalyze").symlink_to(CGANALYZE)
-    table = run(ROOT / "tests/demo.sh", tmp_path).stdout.split("$ cganalyze report why")[1]
+    return ROOT / "tests/demo.sh", tmp_path
+
+
+def test_an_interrupted_demo_leaves_no_cgroup_and_so_no_process(demo):
+    def cgroups():
+        top, services = Path("/sys/fs/cgroup"), f"cgrec-demo-{process.pid}/*.service"
+        return [*top.glob(services), *top.glob(f"*/{services}")]
+
+    with background(*demo, start_new_session=True) as process:
+        wait_for(lambda: any((path / "cgroup.procs").read_text() for path in cgroups()
+                             if path.name == "report.service"))
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.wait(timeout=30) == 1
+    assert cgroups() == []
+
+
+def test_the_demo_ends_in_its_three_causes(demo):
+    table = run(*demo).stdout.split("$ cganalyze report why")[1]
     for row in (r"orders.service +blocked +file lock .* save_order\s+.*backup.service: flock",
                 r"report.service +waiting +quota ",
                 r"search.service +waiting +neighbour .*\s+.*backup.service"):

@@ -31,6 +31,6 @@ inside report.service sqlite3 '' "$numbers SELECT sum(i) FROM n" 2>&1 &
 sleep 0.5
 inside backup.service flock orders taskset -c "$cpu" timeout 2 xz </dev/zero || :
 sleep 0.5
-cat "$top/search.service/cgroup.procs" "$top/report.service/cgroup.procs" | xargs kill
+kill "$(cat "$top/search.service/cgroup.procs")" "$(cat "$top/report.service/cgroup.procs")"
 wait
 rmdir "$top"/*.service
